@@ -1,0 +1,30 @@
+# `make bench`: see docs/benchmarks.md.
+PACKAGES += python3 libgc-dev libmimalloc2.0 libjemalloc2 liblsan0 heaptrack \
+	lua5.4 gawk perl jq sqlite3
+
+BENCH_WORKLOADS = $(patsubst tests/bench/workloads/%.c,$(BUILD)/bench/%, \
+	$(wildcard tests/bench/workloads/*.c))
+# Otherwise the compiler may remove the very calls being timed.
+BENCH_KEEP_CALLS = $(addprefix -fno-builtin-,malloc calloc realloc free)
+
+.PHONY: bench bench-programs
+bench: all bench-programs
+	@/usr/bin/python3 -B tests/bench/bench.py --build=$(BUILD) --with='$(WITH)' \
+		--options='$(OPTIONS)' $(if $(RUNS),--runs=$(RUNS)) $(if $(SHOW),--show) $(BENCH)
+
+bench-programs: $(BENCH_WORKLOADS) \
+	$(addprefix $(BUILD)/bench/,measure bdwgc_preload.so lsan_start.so)
+
+$(BENCH_WORKLOADS): $(BUILD)/bench/%: tests/bench/workloads/%.c \
+		$(wildcard tests/bench/workloads/*.h)
+	@mkdir -p $(@D)
+	$(CC) $(PROJECT_CFLAGS) $(CFLAGS) $(BENCH_KEEP_CALLS) -pthread -o $@ $<
+
+$(BUILD)/bench/measure: tests/bench/measure.c
+	@mkdir -p $(@D)
+	$(CC) $(PROJECT_CFLAGS) $(CFLAGS) -o $@ $<
+
+$(BUILD)/bench/bdwgc_preload.so: BENCH_LIBS = -lgc
+$(BUILD)/bench/%.so: tests/bench/%.c
+	@mkdir -p $(@D)
+	$(CC) $(PROJECT_CFLAGS) $(CFLAGS) -shared -fPIC -o $@ $< $(BENCH_LIBS)

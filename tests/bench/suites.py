@@ -1,0 +1,165 @@
+"""The contenders, the rows and the goals."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from statistics import geometric_mean
+
+from model import Contender, Goal, Row, Suite
+from runner import LOG_FILE, REPORT_FILE
+
+SCRIPTS = Path(__file__).resolve().parent / "scripts"
+
+GLIBC = Contender("glibc")
+MIMALLOC = Contender("mimalloc", ("LD_PRELOAD=libmimalloc.so.2",))
+JEMALLOC = Contender("jemalloc", ("LD_PRELOAD=libjemalloc.so.2",))
+BDWGC = Contender("bdwgc", ("LD_PRELOAD={build}/bench/bdwgc_preload.so",))
+HEAPTRACK = Contender("heaptrack", ("heaptrack",), prints_banner=True)
+LSAN = Contender(
+    "lsan", ("LD_PRELOAD=liblsan.so.0:{build}/bench/lsan_start.so", "LSAN_OPTIONS=exitcode=0")
+)
+ALLOCATORS = (GLIBC, MIMALLOC, JEMALLOC, BDWGC)
+
+DUSTPAN = Contender("dustpan", ("{build}/dustpan", "run"), ours=True)
+PURE = DUSTPAN.with_flags("--free=ignore", name="pure")
+LOGGED = PURE.with_flags(f"--log={LOG_FILE}")
+PRELOADED = Contender("preloaded", ("LD_PRELOAD={build}/libdustpan.so",), ours=True)
+HUNTER = Contender(
+    "dustpan", ("{build}/dustpan", "leaks"), ours=True, flags=(f"--json={REPORT_FILE}",)
+)
+
+SHAPES = {
+    "trees": "short-lived trees beside a long-lived one",
+    "strings": "a table of mixed-size strings, replaced at random",
+    "handoff": "two threads freeing each other's lists",
+    "buffers": "buffers of 4 KiB to 1 MiB grown by realloc",
+}
+PROGRAMS = {
+    "lua": ("lua5.4", f"{SCRIPTS}/objects.lua"),
+    "gawk": ("gawk", "-f", f"{SCRIPTS}/words.awk"),
+    "perl": ("perl", f"{SCRIPTS}/hashes.pl"),
+    "jq": ("jq", "-n", "-f", f"{SCRIPTS}/groups.jq"),
+    "sqlite": ("sqlite3", ":memory:", f".read '{SCRIPTS}/index.sql'"),
+}
+# Python does not survive bdwgc, so it serves the leak hunters only.
+PYTHON = ("/usr/bin/python3", f"{SCRIPTS}/documents.py")
+
+
+def workload(name: str, *arguments: object) -> tuple[str, ...]:
+    return ("{build}/bench/" + name, *map(str, arguments))
+
+
+def versus(rows: Sequence[Row], figure: str, ours: str, peer: str, limit: float) -> Goal:
+    """A limit on one contender's figure over another's: the geometric mean across the rows."""
+    where = rows[0].name if len(rows) == 1 else f"geometric mean of {len(rows)}"
+    return Goal(
+        f"{where}: {figure}, {ours} / {peer}",
+        limit,
+        lambda get: geometric_mean(
+            [get(row.name, ours, figure) / get(row.name, peer, figure) for row in rows]
+        ),
+    )
+
+
+def throughput() -> Suite:
+    contenders = (*ALLOCATORS, DUSTPAN, PURE)
+    rows = (
+        *(Row(name, title, workload(name), contenders) for name, title in SHAPES.items()),
+        *(Row(name, command[0], command, contenders) for name, command in PROGRAMS.items()),
+    )
+    goals = (
+        *(versus([row], "time", "dustpan", "glibc", 1) for row in rows),
+        *(versus([row], "time", "pure", "bdwgc", 1) for row in rows),
+        versus(rows, "time", "dustpan", "mimalloc", 1),
+        versus(rows, "time", "pure", "bdwgc", 1 / 2),
+    )
+    return Suite("throughput", rows, goals)
+
+
+def startup() -> Suite:
+    contenders = (*ALLOCATORS, DUSTPAN, PRELOADED)
+    row = Row("processes", "500 runs of expr", ("expr", "1", "+", "1"), contenders, processes=500)
+    return Suite("startup", (row,), (versus([row], "time", "preloaded", "bdwgc", 1),))
+
+
+def threads() -> Suite:
+    row = Row("idle", "a thousand idle threads", workload("idle_threads"), (GLIBC, BDWGC, LOGGED))
+    return Suite("threads", (row,), (versus([row], "stall", "pure", "bdwgc", 1 / 2),))
+
+
+def leaks() -> Suite:
+    rows = [
+        Row(f"leaks-{name}", command[0], command, (GLIBC, HEAPTRACK, LSAN, HUNTER))
+        for name, command in (PROGRAMS | {"python": PYTHON}).items()
+    ]
+    title = "10 million lost blocks from 10,000 sites"
+    report = Row("leaks-report", title, workload("lost_blocks"), (GLIBC, LSAN, HUNTER), runs=1)
+    goals = (
+        versus(rows, "time", "dustpan", "glibc", 1.15),
+        versus(rows, "time", "dustpan", "heaptrack", 1 / 2),
+        versus(rows, "time", "dustpan", "lsan", 1),
+        versus(rows, "memory", "dustpan", "glibc", 1.3),
+        versus([report], "time", "dustpan", "lsan", 1 / 2),
+    )
+    return Suite("leaks", (*rows, report), goals)
+
+
+def fixed(collector: str, tracking: str) -> Contender:
+    flags = (f"--collector={collector}", f"--tracking={tracking}")
+    return LOGGED.with_flags(*flags, name=f"{collector}-{tracking}")
+
+
+def pauses() -> Suite:
+    def oldest(gib: int, runs: int) -> Row:
+        title = f"{gib} GiB of linked records replaced oldest first"
+        command = workload("records", "oldest", gib * 1024, gib * 3072)
+        return Row(f"records-{gib}g", title, command, (GLIBC, BDWGC, LOGGED), runs=runs)
+
+    small, large = oldest(1, runs=3), oldest(4, runs=1)
+    limited = LOGGED.with_flags("--max-heap=1536m")
+    quiet = Row(
+        "quiet",
+        "short-lived garbage beside 1 GiB of quiet records, in 1.5 GiB",
+        workload("records", "quiet", 1024, 12288),
+        (GLIBC, limited, limited.with_flags("--tracking=off", name="untracked")),
+    )
+    untracked = (fixed("serial", "off"), fixed("parallel", "off"))
+    choices = (*untracked, *(fixed(kind, "on") for kind in ("serial", "parallel", "concurrent")))
+    rewrite = Row(
+        "rewrite",
+        "256 MiB of old records rewritten everywhere",
+        workload("records", "rewrite", 256, 2048),
+        (GLIBC, *choices, LOGGED),
+    )
+    marking = Row(
+        "marking",
+        "full collections of 256 MiB of records",
+        workload("records", "quiet", 256, 3072),
+        (GLIBC, *untracked),
+    )
+    goals = (
+        versus([small], "stall", "pure", "bdwgc", 1 / 20),
+        versus([small], "time", "pure", "bdwgc", 1),
+        versus([small], "memory", "pure", "bdwgc", 1),
+        Goal(
+            "records-4g: stall, pure / the same at 1 GiB",
+            2,
+            lambda get: get(large.name, "pure", "stall") / get(small.name, "pure", "stall"),
+        ),
+        Goal(
+            "quiet: pause, minor / full",
+            1 / 50,
+            lambda get: get("quiet", "pure", "minor") / get("quiet", "untracked", "full"),
+        ),
+        versus([quiet], "time", "pure", "untracked", 1 / 2),
+        Goal(
+            "rewrite: time, pure / the best fixed choice",
+            1.1,
+            lambda get: get("rewrite", "pure", "time")
+            / min(get("rewrite", choice.name, "time") for choice in choices),
+        ),
+        versus([marking], "full", "parallel-off", "serial-off", 1 / 1.6),
+    )
+    return Suite("pauses", (small, large, quiet, rewrite, marking), goals)
+
+
+SUITES = (throughput(), startup(), threads(), leaks(), pauses())
