@@ -1,0 +1,108 @@
+/* The only pointers are on the stack of a coroutine and on the stack that it was entered from,
+ * wherever the former lies, while the coroutine churns, or blocks as another thread does. */
+#include "tests/support/case.h"
+
+#include <ucontext.h>
+
+enum { ROOMY = 256 << 10, TINY = 3 << 10, CANARY = 16 << 10 };
+static ucontext_t outer, inner;
+static bool sits;
+
+static void roomy_body(void)
+{
+    void *slots[BLOCKS];
+    make_all(slots, BLOCKS);
+    if (sits)
+        sit_out_churn();
+    else
+        churn();
+    check_all(slots, BLOCKS);
+}
+
+/* There is room for glibc's malloc, but not for a signal frame or a collection. */
+static void tiny_body(void)
+{
+    void *slots[SIZE_KINDS];
+    make_all(slots, SIZE_KINDS);
+    if (sits) {
+        meet();
+        meet();
+    } else {
+        leak(256);
+    }
+    check_all(slots, SIZE_KINDS);
+}
+
+/* When `stack` is carved from a caller's frame, this frame lies below the stack pointer. */
+APART void enter(char *stack, size_t size)
+{
+    void *slots[BLOCKS];
+    expect(stack != NULL);
+    make_all(slots, BLOCKS);
+    scrub();
+    getcontext(&inner);
+    inner.uc_stack = (stack_t){.ss_sp = stack, .ss_size = size};
+    inner.uc_link = &outer;
+    makecontext(&inner, size == TINY ? tiny_body : roomy_body, 0);
+    swapcontext(&outer, &inner);
+    check_all(slots, BLOCKS);
+}
+
+static void in_heap(void)
+{
+    enter(malloc(ROOMY), ROOMY);
+}
+
+static void in_mapping(void)
+{
+    enter((char *)map(ROOMY, MAP_PRIVATE), ROOMY);
+}
+
+static void in_data(void)
+{
+    static char stack[ROOMY];
+    enter(stack, ROOMY);
+}
+
+static void carved(void)
+{
+    char stack[ROOMY];
+    enter(stack, ROOMY);
+}
+
+static void tiny(void)
+{
+    char *area = fill(malloc(CANARY + TINY), CANARY, 0);
+    enter(area + CANARY, TINY);
+    verify(area, CANARY, 0);
+}
+
+static const struct row {
+    const char *name;
+    void (*run)(void);
+    bool sits;
+} rows[] = {
+    {"heap", in_heap, false}, {"heap_blocked", in_heap, true}, {"mapping", in_mapping, false},
+    {"data", in_data, false}, {"carved", carved, false},       {"carved_blocked", carved, true},
+    {"tiny", tiny, false},    {"tiny_blocked", tiny, true},
+};
+
+static void *run_row(void *row)
+{
+    ((const struct row *)row)->run();
+    return NULL;
+}
+
+int main(int argc, char **argv)
+{
+    const struct row *row = CHOOSE(rows, argv);
+    sits = row->sits;
+    if (!sits) {
+        row->run();
+        return 0;
+    }
+    gather(2);
+    pthread_t thread = start(run_row, (void *)row);
+    churn_while_others_sit();
+    join(thread);
+}

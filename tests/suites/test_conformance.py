@@ -1,0 +1,62 @@
+"""The correct programs of tests/conformance pass, and what they leak comes back."""
+
+from collections.abc import Iterator
+from fnmatch import fnmatch
+from pathlib import Path
+
+import pytest
+
+from harness import TESTS, Launcher, rows_of
+
+# A churn leaks 256 MB, of which up to 32 MB is reachable at a time.
+PEAK_MB = 176
+
+# Cases with more live data than that allows for.
+LARGER_PEAK_MB = {
+    "proc/fork_fragmented": 640,
+    "proc/many_threads": 256,
+}
+
+# Cases that leave no garbage, or whose last process leaves none.
+NOTHING_TO_RECLAIM = ["api/free_reuse", "api/malloc_zero", "proc/exec"]
+
+# Cases that put pointers or threads out of reach. dustpan may stop collecting, if it says so.
+MAY_DECLINE = ["root/io_uring"]
+
+
+def matches(case: str, patterns: list[str]) -> bool:
+    return any(fnmatch(case, pattern) for pattern in patterns)
+
+
+def cases(build: Path) -> Iterator[str]:
+    """Each is `kind/program` or `kind/program:row`."""
+    for source in sorted((TESTS / "conformance").glob("*/*.c*")):
+        name = f"{source.parent.name}/{source.stem}"
+        if "CHOOSE(" in source.read_text():
+            yield from (f"{name}:{row}" for row in rows_of(build / "tests/conformance" / name))
+        else:
+            yield name
+
+
+def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
+    metafunc.parametrize("case", cases(metafunc.config.option.build))
+
+
+@pytest.mark.matrix
+def test_case(dustpan: Launcher, case: str, pytestconfig: pytest.Config) -> None:
+    name, *row = case.split(":")
+    command = [dustpan.build / "tests/conformance" / name, *row]
+    if control := pytestconfig.option.control:
+        preload = [] if control == "glibc" else ["env", f"LD_PRELOAD={Path(control).resolve()}"]
+        dustpan.run_plain([*preload, *command], timeout=20).succeeded()
+        return
+
+    outcome = dustpan.run(command).succeeded()
+    if outcome.messages and matches(case, MAY_DECLINE):
+        assert len(outcome.messages) == 1
+        assert outcome.messages[0].startswith("dustpan: not collecting: ")
+    elif matches(case, NOTHING_TO_RECLAIM):
+        assert not outcome.messages
+        assert outcome.peak_mb <= PEAK_MB
+    else:
+        outcome.collected_quietly(LARGER_PEAK_MB.get(case, PEAK_MB))
