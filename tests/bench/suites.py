@@ -109,12 +109,12 @@ def fixed(collector: str, tracking: str) -> Contender:
 
 
 def pauses() -> Suite:
-    def oldest(gib: int, runs: int) -> Row:
+    def oldest(gib: int, *peers: Contender, runs: int) -> Row:
         title = f"{gib} GiB of linked records replaced oldest first"
         command = workload("records", "oldest", gib * 1024, gib * 3072)
-        return Row(f"records-{gib}g", title, command, (GLIBC, BDWGC, LOGGED), runs=runs)
+        return Row(f"records-{gib}g", title, command, (*peers, LOGGED), runs=runs)
 
-    small, large = oldest(1, runs=3), oldest(4, runs=1)
+    small, large = oldest(1, GLIBC, BDWGC, runs=3), oldest(4, GLIBC, runs=1)
     limited = LOGGED.with_flags("--max-heap=1536m")
     quiet = Row(
         "quiet",

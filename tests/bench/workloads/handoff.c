@@ -19,7 +19,9 @@ static void *work(void *argument)
     for (unsigned round = 0; round < ROUNDS; round++) {
         self->outbox[round % 2] = chain_new(LIST_LENGTH, round);
         pthread_barrier_wait(&exchange);
-        self->checksum += chain_free(self->partner->outbox[round % 2]);
+        struct record **inbox = &self->partner->outbox[round % 2];
+        self->checksum += chain_free(*inbox);
+        *inbox = NULL;
     }
     return NULL;
 }

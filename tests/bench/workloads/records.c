@@ -53,7 +53,8 @@ static step_function *step_named(const char *name)
 int main(int argc, char **argv)
 {
     step_function *step = argc == 4 ? step_named(argv[1]) : NULL;
-    struct table table = {.count = step ? strtoul(argv[2], NULL, 10) * CHAINS_PER_MIB : 0};
+    static struct table table;
+    table.count = step ? strtoul(argv[2], NULL, 10) * CHAINS_PER_MIB : 0;
     if (table.count == 0) {
         fputs("usage: records oldest|quiet|rewrite LIVE_MIB FURTHER_MIB\n", stderr);
         return 2;
