@@ -8,6 +8,7 @@ enum { BLOCKS_PER_SITE = 1000, BLOCK_BYTES = 24 };
 
 static void *volatile latest;
 
+// NOLINTNEXTLINE(readability-function-size): the 10,000 statements are the workload.
 static void lose_one_at_each_site(void)
 {
     TEN_TIMES(TEN_TIMES(TEN_TIMES(TEN_TIMES(latest = malloc(BLOCK_BYTES);))))
