@@ -1,7 +1,7 @@
 # Whole-program tests, and the targets that gather every folder's checks. See docs/testing.md.
 PACKAGES += g++ liburing-dev python3 python3-pytest python3-pytest-xdist time procps util-linux \
 	gdb strace lua5.4 perl gawk jq sqlite3 git redis-server redis-tools memcached nginx-light \
-	libjemalloc2 libmimalloc2.0 clang-format clang-tidy
+	libjemalloc-dev clang-format clang-tidy
 
 JOBS ?= 2
 SOAK_SECONDS ?= 1200
@@ -21,6 +21,7 @@ CASE_LINK = $(CASE_SUPPORT) -Wl,-z,now -Wl,-rpath,$(abspath $(CASE_BUILD)/plugin
 CASE_CXXFLAGS = -std=c++17 -I. -Wall -Wextra $(WERROR)
 
 $(CASE_BUILD)/conformance/root/io_uring: private CASE_LIBS = -luring
+$(CASE_BUILD)/conformance/api/mallocx: private CASE_LIBS = -ljemalloc
 
 $(CASE_SUPPORT_OBJECTS): $(BUILD)/%.o: %.c $(CASE_HEADERS)
 	@mkdir -p $(@D)

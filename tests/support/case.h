@@ -96,6 +96,8 @@ void churn_while_others_sit(void);
 void guard_through_churn(void **slots);
 /* A thread's body: holds guarded blocks on its stack while it sits out a churn. */
 void *hold_on_stack(void *unused);
+/* Holds guarded blocks on this stack, and keeps running, while a new thread churns. */
+void spin_through_churn(void);
 
 /* ---- system.c: time, threads, processes and memory */
 
@@ -120,6 +122,7 @@ void on_signal(int signo, void (*handler)(int), int flags);
 /* Blocks `signo` in this thread, and returns the set that holds only it. */
 sigset_t block_signal(int signo);
 void become_nobody(void);
+void drop_capabilities(void);
 void enter_empty_root(void);
 /* Opens one of tests/plugins through the program's run path. */
 void *load_plugin(const char *name, int flags);

@@ -105,3 +105,14 @@ void *hold_on_stack(void *unused)
     check_all(slots, BLOCKS);
     return unused;
 }
+
+void spin_through_churn(void)
+{
+    void *slots[BLOCKS];
+    make_all(slots, BLOCKS);
+    pthread_t churner = start_churn();
+    while (churning())
+        continue;
+    join(churner);
+    check_all(slots, BLOCKS);
+}

@@ -2,6 +2,7 @@
 
 #include <dlfcn.h>
 #include <grp.h>
+#include <linux/capability.h>
 #include <sys/stat.h>
 
 static pthread_barrier_t meeting;
@@ -123,6 +124,12 @@ void become_nobody(void)
 {
     if (setgroups(0, NULL) || setgid(NOBODY) || setuid(NOBODY))
         skip("permission to change user");
+}
+
+void drop_capabilities(void)
+{
+    struct __user_cap_header_struct header = {_LINUX_CAPABILITY_VERSION_3, 0};
+    expect(syscall(SYS_capset, &header, (struct __user_cap_data_struct[2]){0}) == 0);
 }
 
 void enter_empty_root(void)
