@@ -24,11 +24,20 @@ static void free_twice(size_t size)
     release(block);
 }
 
-static void double_small(void) { free_twice(SMALL); }
+static void double_small(void)
+{
+    free_twice(SMALL);
+}
 
-static void double_large(void) { free_twice(LARGE); }
+static void double_large(void)
+{
+    free_twice(LARGE);
+}
 
-static void double_huge(void) { free_twice(64 * MB); }
+static void double_huge(void)
+{
+    free_twice(64 * MB);
+}
 
 static void double_much_later(void)
 {
@@ -63,9 +72,15 @@ static void double_across(bool owner_first)
         release(block);
 }
 
-static void double_owner_then_other(void) { double_across(true); }
+static void double_owner_then_other(void)
+{
+    double_across(true);
+}
 
-static void double_other_then_owner(void) { double_across(false); }
+static void double_other_then_owner(void)
+{
+    double_across(false);
+}
 
 static void *release_twice(void *block)
 {
@@ -73,7 +88,10 @@ static void *release_twice(void *block)
     return release(block);
 }
 
-static void double_in_other_thread(void) { join(start(release_twice, announced(malloc(SMALL)))); }
+static void double_in_other_thread(void)
+{
+    join(start(release_twice, announced(malloc(SMALL))));
+}
 
 static void double_by_realloc(void)
 {
@@ -82,17 +100,41 @@ static void double_by_realloc(void)
     keep(realloc(block, SMALL + 1));
 }
 
-static void wild_inside_small(void) { release(announced((char *)calloc(1, SMALL) + 16)); }
+static void *into_block(size_t size, size_t offset)
+{
+    char *block = calloc(1, size);
+    return announced(block + offset);
+}
 
-static void wild_inside_large(void) { release(announced((char *)calloc(1, LARGE) + PAGE)); }
+static void wild_inside_small(void)
+{
+    release(into_block(SMALL, 16));
+}
 
-static void wild_misaligned(void) { release(announced((char *)calloc(1, SMALL) + 1)); }
+static void wild_inside_large(void)
+{
+    release(into_block(LARGE, PAGE));
+}
 
-static void wild_in_other_thread(void) { join(start(release, announced((char *)calloc(1, SMALL) + 16))); }
+static void wild_misaligned(void)
+{
+    release(into_block(SMALL, 1));
+}
 
-static void wild_realloc(void) { keep(realloc(announced((char *)calloc(1, SMALL) + 16), 8)); }
+static void wild_in_other_thread(void)
+{
+    join(start(release, into_block(SMALL, 16)));
+}
 
-static void wild_beyond_heap(void) { release(announced((char *)malloc(SMALL) + 512 * MB)); }
+static void wild_realloc(void)
+{
+    keep(realloc(into_block(SMALL, 16), 8));
+}
+
+static void wild_beyond_heap(void)
+{
+    release(into_block(SMALL, 512 * MB));
+}
 
 static void wild_on_stack(void)
 {
@@ -106,16 +148,35 @@ static void wild_in_data(void)
     release(announced(data + 32));
 }
 
-static void wild_in_mapping(void) { release(announced(map(PAGE, MAP_PRIVATE) + 4)); }
+static void wild_in_mapping(void)
+{
+    release(announced(map(PAGE, MAP_PRIVATE) + 4));
+}
 
-static void wild_unmapped(void) { release(announced((void *)0x12340)); }
+static void wild_unmapped(void)
+{
+    release(announced((void *)0x12340));
+}
 
 static const struct variant misuses[] = {
-    ROW(double_small), ROW(double_large), ROW(double_huge), ROW(double_much_later),
-    ROW(double_owner_then_other), ROW(double_other_then_owner), ROW(double_in_other_thread),
-    ROW(double_by_realloc), ROW(wild_inside_small), ROW(wild_inside_large), ROW(wild_misaligned),
-    ROW(wild_in_other_thread), ROW(wild_realloc), ROW(wild_beyond_heap), ROW(wild_on_stack),
-    ROW(wild_in_data), ROW(wild_in_mapping), ROW(wild_unmapped),
+    ROW(double_small),
+    ROW(double_large),
+    ROW(double_huge),
+    ROW(double_much_later),
+    ROW(double_owner_then_other),
+    ROW(double_other_then_owner),
+    ROW(double_in_other_thread),
+    ROW(double_by_realloc),
+    ROW(wild_inside_small),
+    ROW(wild_inside_large),
+    ROW(wild_misaligned),
+    ROW(wild_in_other_thread),
+    ROW(wild_realloc),
+    ROW(wild_beyond_heap),
+    ROW(wild_on_stack),
+    ROW(wild_in_data),
+    ROW(wild_in_mapping),
+    ROW(wild_unmapped),
 };
 
 int main(int argc, char **argv)

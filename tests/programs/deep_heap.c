@@ -71,4 +71,7 @@ static void wide_table(void)
 
 static const struct variant shapes[] = {ROW(long_list), ROW(comb), ROW(wide_table)};
 
-int main(int argc, char **argv) { CHOOSE(shapes, argv)->run(); }
+int main(int argc, char **argv)
+{
+    CHOOSE(shapes, argv)->run();
+}

@@ -3,7 +3,10 @@
 
 static void by_return(void) {}
 
-static void by_status_3(void) { exit(3); }
+static void by_status_3(void)
+{
+    exit(3);
+}
 
 static void by_underscore_exit(void)
 {
@@ -12,9 +15,15 @@ static void by_underscore_exit(void)
 }
 
 /* As coreutils do. */
-static void closing_streams(void) { expect(fclose(stdout) == 0 && fclose(stderr) == 0); }
+static void closing_streams(void)
+{
+    expect(fclose(stdout) == 0 && fclose(stderr) == 0);
+}
 
-static void in_another_folder(void) { expect(chdir("/") == 0); }
+static void in_another_folder(void)
+{
+    expect(chdir("/") == 0);
+}
 
 static void by_abort(void)
 {
@@ -23,8 +32,8 @@ static void by_abort(void)
 }
 
 static const struct variant endings[] = {
-    ROW(by_return), ROW(by_status_3), ROW(by_underscore_exit), ROW(closing_streams),
-    ROW(in_another_folder), ROW(by_abort),
+    ROW(by_return),       ROW(by_status_3),       ROW(by_underscore_exit),
+    ROW(closing_streams), ROW(in_another_folder), ROW(by_abort),
 };
 
 int main(int argc, char **argv)

@@ -10,12 +10,9 @@ static const struct row {
     size_t size;
     enum { FREED, FREED_BY_ANOTHER_THREAD, TRIMMED, LEAKED } fate;
 } rows[] = {
-    {"small_freed", 1000, FREED},
-    {"large_freed", 200000, FREED},
-    {"huge_freed", 64 * MB, FREED},
-    {"freed_by_another_thread", 1000, FREED_BY_ANOTHER_THREAD},
-    {"trimmed", 1000, TRIMMED},
-    {"small_leaked", 1000, LEAKED},
+    {"small_freed", 1000, FREED},     {"large_freed", 200000, FREED},
+    {"huge_freed", 64 * MB, FREED},   {"freed_by_another_thread", 1000, FREED_BY_ANOTHER_THREAD},
+    {"trimmed", 1000, TRIMMED},       {"small_leaked", 1000, LEAKED},
     {"large_leaked", 200000, LEAKED},
 };
 

@@ -34,9 +34,15 @@ static void exhaust_twice(size_t size)
     }
 }
 
-static void small_blocks(void) { exhaust_twice(250); }
+static void small_blocks(void)
+{
+    exhaust_twice(250);
+}
 
-static void large_blocks(void) { exhaust_twice(250000); }
+static void large_blocks(void)
+{
+    exhaust_twice(250000);
+}
 
 static void one_request_too_big(void)
 {
@@ -71,8 +77,11 @@ static void leak_when_nearly_full(void)
 }
 
 static const struct variant variants[] = {
-    ROW(small_blocks), ROW(large_blocks), ROW(one_request_too_big), ROW(leak_within_limit),
-    ROW(leak_when_nearly_full),
+    ROW(small_blocks),      ROW(large_blocks),          ROW(one_request_too_big),
+    ROW(leak_within_limit), ROW(leak_when_nearly_full),
 };
 
-int main(int argc, char **argv) { CHOOSE(variants, argv)->run(); }
+int main(int argc, char **argv)
+{
+    CHOOSE(variants, argv)->run();
+}

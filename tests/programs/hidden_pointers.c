@@ -44,15 +44,15 @@ static const struct row {
     void (*code)(union secret *secret, char **block);
     size_t size;
     enum { NOTHING, FREE, REALLOC, WRITE } giveaway;
-} *row, rows[] = {
-    {"xor", by_xor, SMALL, NOTHING},
-    {"offsets", by_offset, SMALL, NOTHING},
-    {"text", by_text, SMALL, NOTHING},
-    {"xor_tiny", by_xor, 64, NOTHING},
-    {"xor_large", by_xor, LARGE, NOTHING},
-    {"caught_by_free", by_xor, SMALL, FREE},
-    {"caught_by_realloc", by_xor, SMALL, REALLOC},
-    {"caught_by_write", by_xor, SMALL, WRITE},
+} * row, rows[] = {
+             {"xor", by_xor, SMALL, NOTHING},
+             {"offsets", by_offset, SMALL, NOTHING},
+             {"text", by_text, SMALL, NOTHING},
+             {"xor_tiny", by_xor, 64, NOTHING},
+             {"xor_large", by_xor, LARGE, NOTHING},
+             {"caught_by_free", by_xor, SMALL, FREE},
+             {"caught_by_realloc", by_xor, SMALL, REALLOC},
+             {"caught_by_write", by_xor, SMALL, WRITE},
 };
 
 APART void hide(int id, char *block)

@@ -48,7 +48,10 @@ static struct graph graphs[GRAPHS];
 static _Atomic long blocks_checked;
 static long end_ms;
 
-static unsigned below(struct graph *graph, size_t limit) { return next_random(&graph->random) % limit; }
+static unsigned below(struct graph *graph, size_t limit)
+{
+    return next_random(&graph->random) % limit;
+}
 
 /* ---- Edges */
 
@@ -65,11 +68,16 @@ static uintptr_t random_disguise(struct graph *graph, const struct shadow_node *
 {
     size_t size = node->pattern_bytes + node->edge_count * WORD;
     switch (below(graph, 12)) {
-    case 0: return below(graph, size);
-    case 1: return size;
-    case 2: return -(uintptr_t)(1 + below(graph, 8));
-    case 3: return (uintptr_t)below(graph, 1 << 17) << 47;
-    default: return 0;
+    case 0:
+        return below(graph, size);
+    case 1:
+        return size;
+    case 2:
+        return -(uintptr_t)(1 + below(graph, 8));
+    case 3:
+        return (uintptr_t)below(graph, 1 << 17) << 47;
+    default:
+        return 0;
     }
 }
 
@@ -83,7 +91,10 @@ static void point(struct graph *graph, struct edge edge, int target, const char 
     node->references++;
 }
 
-static struct edge root_edge(struct graph *graph, int index) { return (struct edge){graph->roots + index * WORD, &graph->root_edges[index]}; }
+static struct edge root_edge(struct graph *graph, int index)
+{
+    return (struct edge){graph->roots + index * WORD, &graph->root_edges[index]};
+}
 
 static struct edge node_edge(struct shadow_node *node, char *block, int index)
 {
@@ -146,9 +157,12 @@ static size_t random_pattern_bytes(struct graph *graph)
 static char *allocate(struct graph *graph, size_t size)
 {
     switch (below(graph, 8)) {
-    case 0: return calloc(1, size);
-    case 1: return memalign((size_t)32 << below(graph, 8), size);
-    default: return malloc(size);
+    case 0:
+        return calloc(1, size);
+    case 1:
+        return memalign((size_t)32 << below(graph, 8), size);
+    default:
+        return malloc(size);
     }
 }
 
@@ -236,7 +250,8 @@ static void take_turn(struct graph *graph, uint64_t *random)
 {
     static _Thread_local uintptr_t in_tls[ROOTS];
     uintptr_t on_stack[ROOTS];
-    graph->roots = memcpy(next_random(random) % 2 ? on_stack : in_tls, graph->resting_roots, sizeof on_stack);
+    graph->roots =
+        memcpy(next_random(random) % 2 ? on_stack : in_tls, graph->resting_roots, sizeof on_stack);
     explicit_bzero(graph->resting_roots, sizeof on_stack);
     for (int i = 0; i < STEPS_PER_TURN; i++)
         step(graph);

@@ -16,15 +16,30 @@ static void leak_size(size_t size, size_t total)
         keep(written(size));
 }
 
-static void empty(void) { leak_size(0, TOTAL / 2); }
+static void empty(void)
+{
+    leak_size(0, TOTAL / 2);
+}
 
-static void tiny(void) { leak_size(8, TOTAL); }
+static void tiny(void)
+{
+    leak_size(8, TOTAL);
+}
 
-static void medium(void) { leak_size(3000, TOTAL); }
+static void medium(void)
+{
+    leak_size(3000, TOTAL);
+}
 
-static void large(void) { leak_size(200000, TOTAL); }
+static void large(void)
+{
+    leak_size(200000, TOTAL);
+}
 
-static void huge(void) { leak_size(2 * MB, TOTAL); }
+static void huge(void)
+{
+    leak_size(2 * MB, TOTAL);
+}
 
 static void leak_mixed(uint64_t random, size_t total)
 {
@@ -34,7 +49,10 @@ static void leak_mixed(uint64_t random, size_t total)
     }
 }
 
-static void mixed(void) { leak_mixed(1, TOTAL); }
+static void mixed(void)
+{
+    leak_mixed(1, TOTAL);
+}
 
 /* One size after another, so that memory must pass between size classes. */
 static void shifting(void)
@@ -185,10 +203,25 @@ static void idle_threads(void)
 }
 
 static const struct variant shapes[] = {
-    ROW(empty), ROW(tiny), ROW(medium), ROW(large), ROW(huge), ROW(mixed), ROW(shifting),
-    ROW(rings), ROW(uninitialised), ROW(zeroed), ROW(aligned), ROW(grown), ROW(inside_libc),
-    ROW(among_frees), ROW(after_a_while), ROW(four_threads), ROW(short_lived_threads),
-    ROW(handed_over), ROW(idle_threads),
+    ROW(empty),
+    ROW(tiny),
+    ROW(medium),
+    ROW(large),
+    ROW(huge),
+    ROW(mixed),
+    ROW(shifting),
+    ROW(rings),
+    ROW(uninitialised),
+    ROW(zeroed),
+    ROW(aligned),
+    ROW(grown),
+    ROW(inside_libc),
+    ROW(among_frees),
+    ROW(after_a_while),
+    ROW(four_threads),
+    ROW(short_lived_threads),
+    ROW(handed_over),
+    ROW(idle_threads),
 };
 
 int main(int argc, char **argv)
