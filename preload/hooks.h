@@ -1,6 +1,9 @@
-/* The moments in a process's life that reports and allocation sites need to hear of. */
+/* The moments in a process's life that reports and allocation sites need to hear of. Apart from
+ * hooks_collected(), they are called with none of dustpan's locks held, and never in a vfork
+ * child. */
 #pragma once
 
+#include "preload/report/protocol.h"
 #include "scan/stats.h"
 
 #include <signal.h>
@@ -8,27 +11,25 @@
 /* From the library's constructor. Allocations may have come earlier. */
 void hooks_start(void);
 
-/* After each collection, with the world running, on the collector's stack. */
+/* After each collection, with the world running and collector_lock held. */
 void hooks_collected(const struct gc_event *event);
 
-/* The process is about to end: by exit() after all destructors, by _exit() or quick_exit(), or by
- * `signal` if that is not 0. Never called in a vfork child. */
-void hooks_finish(int signal);
+/* Whether hooks_finish() has work, so that fatal signals are worth catching. */
+bool hooks_want_finish(void);
 
-/* Before exec, which may fail and return. Never called in a vfork child. */
-void hooks_before_exec(void);
+/* The process is about to end: by exit() after all destructors, by _exit() or quick_exit(), or by
+ * `signal` if that is not 0. Returns the status to end with in place of the program's, or 0. */
+unsigned hooks_finish(int signal);
 
 /* Before set*id, chroot, unshare, setns or a seccomp filter take away the means to open files. */
 void hooks_before_confinement(void);
 
-/* Around fork, outside the heap's own locks. */
+/* Around fork. */
 void hooks_before_fork(void);
 void hooks_after_fork(bool in_child);
 
-/* After dlclose may have unloaded code, and before it does. */
-void hooks_before_dlclose(void);
-void hooks_after_dlclose(void);
+/* The request that another process queued with this signal, or 0 if it is none. */
+enum request_kind hooks_request_kind(const siginfo_t *info);
 
-/* Another process queued STOP_SIGNAL with this siginfo. Runs in signal context, at a point where
- * the thread holds none of dustpan's locks. */
+/* Answers one, in signal context. For REQUEST_COLLECT the caller has collected first. */
 void hooks_request(const siginfo_t *request);

@@ -1,10 +1,10 @@
 /* Takes the library's settings from the environment. */
 #include "heap/os/message.h"
 #include "heap/os/sys.h"
+#include "preload/options/output_path.h"
 #include "preload/options/parse.h"
 #include "preload/options/startup.h"
 
-#include <limits.h>
 #include <string.h>
 
 struct options options;
@@ -48,27 +48,23 @@ void options_load(void)
 static void pin_path(const char **path, const char *name, char absolute[static PATH_MAX],
                      struct text *list)
 {
-    if (!*path || **path == '/' || sys(SYS_getcwd, absolute, PATH_MAX) < 0 || *absolute != '/')
+    if (!*path || **path == '/' || !output_path_pin(*path, absolute))
         return;
-    struct text text = {absolute, PATH_MAX, strlen(absolute)};
-    if (text.length + 1 + strlen(*path) >= PATH_MAX)
-        return;
-    text_format(&text, "/%s", *path);
     *path = absolute;
     option_list_append(list, name, absolute);
 }
 
-void options_claim_outputs(void)
+bool options_claim_outputs(void)
 {
     static char variable[2 * OPTIONS_TEXT_LIMIT];
     static char log[PATH_MAX];
     static char json[PATH_MAX];
     if (options.owner)
-        return;
+        return false;
     options.owner = (uint64_t)sys(SYS_getpid);
     char **entry = find_variable();
     if (!entry || !(options.log || options.json || options.error_exitcode))
-        return;
+        return true;
     /* A later setting overrides an earlier one. Replacing the entry in place reaches both
      * `environ` and main's third argument, without an allocation. */
     struct text list = TEXT_IN(variable);
@@ -76,4 +72,5 @@ void options_claim_outputs(void)
     pin_path(&options.log, "log", log, &list);
     pin_path(&options.json, "json", json, &list);
     *entry = variable;
+    return true;
 }

@@ -53,5 +53,6 @@ extern struct options options;
 void options_load(void);
 
 /* Makes this process the owner of the output files unless an ancestor is, and pins relative paths
- * to the present directory, both for itself and for whatever it executes. */
-void options_claim_outputs(void);
+ * to the present directory, both for itself and for whatever it executes. True if this made it
+ * the owner. */
+bool options_claim_outputs(void);

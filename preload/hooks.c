@@ -1,0 +1,117 @@
+#include "preload/hooks.h"
+
+#include "heap/os/clock.h"
+#include "preload/options/options.h"
+#include "preload/report/log.h"
+#include "preload/report/report.h"
+#include "preload/sites/capture.h"
+#include "preload/sites/live_state.h"
+
+/* For a collection or a snapshot in another thread to end. */
+#define PATIENCE (30 * SECOND)
+
+struct call {
+    struct live_state caller;
+    const siginfo_t *request;
+    int signal;
+    unsigned status;
+};
+
+/* The collector's lock keeps reports apart, and its stack has room for them. */
+static void run_alone(void (*work)(void *), struct call *call)
+{
+    if (!lock_acquire_by(&collector_lock, clock_now() + PATIENCE))
+        return;
+    world_enter(work, call);
+    lock_release(&collector_lock);
+}
+
+static void start(void *unused)
+{
+    (void)unused;
+    log_start(options_claim_outputs());
+    report_start();
+}
+
+void hooks_start(void)
+{
+    capture_start();
+    run_alone(start, NULL);
+}
+
+void hooks_collected(const struct gc_event *event)
+{
+    log_collection(event);
+}
+
+bool hooks_want_finish(void)
+{
+    return report_is_wanted();
+}
+
+static void finish(void *argument)
+{
+    struct call *call = argument;
+    call->status = report_finish(call->signal, &call->caller);
+}
+
+unsigned hooks_finish(int signal)
+{
+    if (!report_is_wanted())
+        return 0;
+    struct call call = {.caller = live_state_find(), .signal = signal};
+    run_alone(finish, &call);
+    return call.status;
+}
+
+static void open_outputs(void *unused)
+{
+    (void)unused;
+    log_before_confinement();
+    report_before_confinement();
+}
+
+void hooks_before_confinement(void)
+{
+    if (options.log || options.json)
+        run_alone(open_outputs, NULL);
+}
+
+void hooks_before_fork(void)
+{
+    capture_before_fork();
+}
+
+static void start_child(void *unused)
+{
+    (void)unused;
+    log_after_fork();
+    report_after_fork();
+}
+
+void hooks_after_fork(bool in_child)
+{
+    capture_after_fork(in_child);
+    if (in_child && (options.log || report_is_wanted()))
+        run_alone(start_child, NULL);
+}
+
+enum request_kind hooks_request_kind(const siginfo_t *info)
+{
+    bool known = info->si_code == SI_QUEUE && info->si_errno >= REQUEST_STATS &&
+                 info->si_errno <= REQUEST_SNAPSHOT;
+    return known ? (enum request_kind)info->si_errno : 0;
+}
+
+static void answer(void *argument)
+{
+    const struct call *call = argument;
+    report_answer(hooks_request_kind(call->request), (uintptr_t)call->request->si_value.sival_ptr,
+                  &call->caller);
+}
+
+void hooks_request(const siginfo_t *request)
+{
+    if (hooks_request_kind(request))
+        run_alone(answer, &(struct call){.caller = live_state_find(), .request = request});
+}

@@ -1,0 +1,7 @@
+/* Writes the lists of sites in a report, and the table of frames that they refer to. */
+#pragma once
+
+#include "preload/leaks/survey.h"
+
+/* A file that people read gets whole frames, with names. The command needs only their numbers. */
+void record_sites_write(const struct survey *survey, bool spelled_out);

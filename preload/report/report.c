@@ -1,0 +1,137 @@
+#include "preload/report/report.h"
+
+#include "heap/os/message.h"
+#include "heap/os/sys.h"
+#include "preload/options/options.h"
+#include "preload/report/output_file.h"
+#include "preload/report/record.h"
+#include "preload/report/summary.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+/* A command that is stopped must not hold the program for ever. */
+enum { SEND_PATIENCE_SECONDS = 20 };
+
+static struct output_file json;
+static struct kept_fd launcher;
+/* Many programs close standard error on their way out. */
+static struct kept_fd first_stderr;
+static bool finished;
+
+/* Stands until the real report replaces it, so that a process that is killed outright is not
+ * taken for one without leaks. */
+static const struct record unfinished = {
+    .event = "start",
+    .survey = &(const struct survey){.unchecked_reason = "it has not ended, was killed by SIGKILL, "
+                                                         "or became a program without dustpan"},
+};
+
+static bool is_owner(void)
+{
+    return options.owner == (uint64_t)sys(SYS_getpid);
+}
+
+static long connect_to(uint64_t token)
+{
+    long fd = sys(SYS_socket, AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0);
+    if (fd < 0)
+        return fd;
+    struct sockaddr_un address;
+    socklen_t length = protocol_address(token, &address);
+    struct timeval patience = {.tv_sec = SEND_PATIENCE_SECONDS};
+    sys(SYS_setsockopt, fd, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof patience);
+    long result = sys(SYS_connect, fd, &address, length);
+    if (result < 0)
+        sys(SYS_close, fd);
+    return result < 0 ? result : fd;
+}
+
+static bool send_to_launcher(const struct record *record)
+{
+    if (!options.channel)
+        return false;
+    if (kept_fd_get(&launcher) < 0 && !kept_fd_adopt(&launcher, connect_to(options.channel), true))
+        return false;
+    return record_write(record, launcher.fd, options.channel) == 0;
+}
+
+/* A stream cannot be rewritten, so it gets the last report only. */
+static void save(const struct record *record, bool last)
+{
+    bool emptied = output_file_empty(&json);
+    int fd = output_file_get(&json);
+    if (fd >= 0 && (emptied || last))
+        output_file_check(&json, record_write(record, fd, 0));
+}
+
+void report_start(void)
+{
+    record_start();
+    output_file_start(&json, options.json);
+    if (send_to_launcher(&unfinished))
+        return;
+    if (is_owner())
+        save(&unfinished, false);
+    if (is_owner() && options.mode == MODE_LEAKS)
+        kept_fd_adopt(&first_stderr, sys(SYS_fcntl, STDERR_FILENO, F_DUPFD_CLOEXEC, 0), true);
+}
+
+void report_after_fork(void)
+{
+    finished = false;
+    output_file_after_fork(&json);
+    /* It would keep a pipe open behind a daemon. */
+    kept_fd_close(&first_stderr);
+    send_to_launcher(&unfinished);
+}
+
+void report_before_confinement(void)
+{
+    if (json.pattern && !options.channel)
+        save(&unfinished, false);
+}
+
+bool report_is_wanted(void)
+{
+    return options.mode == MODE_LEAKS || json.pattern;
+}
+
+static void print(const struct survey *survey)
+{
+    int fd = kept_fd_get(&first_stderr);
+    if (fd < 0 && message_reaches_stderr())
+        fd = STDERR_FILENO;
+    if (fd >= 0 && (is_owner() || survey->site_count))
+        summary_print(survey, fd);
+}
+
+unsigned report_finish(int signal, const struct live_state *caller)
+{
+    if (finished)
+        return 0;
+    finished = true;
+    bool hunting = options.mode == MODE_LEAKS;
+    struct survey survey = survey_take(hunting ? SURVEY_LEAKS : SURVEY_ABSORBED, caller);
+    struct record record = {signal ? "signal" : "exit", signal, &survey};
+    if (!send_to_launcher(&record)) {
+        save(&record, true);
+        if (hunting)
+            print(&survey);
+    }
+    survey_release();
+    return is_owner() && survey_leaked_bytes(&survey) > options.threshold ? options.error_exitcode
+                                                                          : 0;
+}
+
+void report_answer(enum request_kind kind, uint64_t token, const struct live_state *caller)
+{
+    bool snapshot = kind == REQUEST_SNAPSHOT;
+    struct survey survey = survey_take(snapshot ? SURVEY_EVERYTHING : SURVEY_ABSORBED, caller);
+    long fd = connect_to(token);
+    if (fd >= 0) {
+        record_write(&(struct record){snapshot ? "snapshot" : "stats", 0, &survey}, (int)fd, token);
+        sys(SYS_close, fd);
+    }
+    survey_release();
+}

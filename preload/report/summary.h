@@ -1,0 +1,6 @@
+/* The short text that the library prints itself when no launcher takes its report. */
+#pragma once
+
+#include "preload/leaks/survey.h"
+
+void summary_print(const struct survey *survey, int fd);

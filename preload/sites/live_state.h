@@ -1,0 +1,9 @@
+/* Finds where the program's part of the calling thread's stack begins. */
+#pragma once
+
+#include "scan/leaks/live_roots.h"
+
+/* The state of the frame that called dustpan or was interrupted by it, or that called exit() if
+ * the thread is in there. The frames below are full of words left from earlier calls, which would
+ * hide leaks. */
+struct live_state live_state_find(void);

@@ -1,0 +1,43 @@
+/* What a leak check found, as plain data: the blocks are gone from view once the world restarts. */
+#pragma once
+
+#include "scan/leaks/note.h"
+
+enum leak_kind { LEAK_DIRECT, LEAK_INDIRECT, LEAK_POSSIBLE, LEAK_REACHABLE, LEAK_KIND_COUNT };
+
+enum holder_kind { HOLDER_NONE, HOLDER_MEMORY, HOLDER_STACK, HOLDER_REGISTER, HOLDER_KERNEL };
+
+/* The root word at which a chain of references starts. */
+struct holder {
+    uintptr_t address;
+    int thread;
+    uint8_t kind;
+};
+
+/* The blocks of one site and kind that hang from the same parent. */
+struct finding {
+    struct amount amount;
+    uint32_t site;
+    /* A finding's number, or 0. For an indirect leak it is the direct one that took it along; for
+     * reachable blocks, if chains were asked for, the blocks that point to them. */
+    uint32_t parent;
+    struct holder holder; /* for reachable blocks without a parent */
+    uint32_t root_words;  /* how many words like `holder` there are */
+    uintptr_t last_root_word;
+    uint8_t kind;
+    uint8_t depth; /* parents above it */
+};
+
+enum { CHAIN_LIMIT = 8 };
+
+/* Findings are numbered from 1. They last until findings_clear(). */
+uint32_t findings_count(void);
+struct finding *finding_get(uint32_t number);
+void findings_clear(void);
+
+/* Finds or adds the finding. 0 when memory has run out. */
+uint32_t finding_for(enum leak_kind kind, uint32_t site, uint32_t parent);
+
+/* The same for a reachable block that a root points to. Nearby words that hold blocks of one site
+ * count as one root, as the entries of a table do. */
+uint32_t finding_for_root(uint32_t site, struct holder holder);
