@@ -1,0 +1,13 @@
+/* The tables of commands and options, as help and as reference pages. */
+#pragma once
+
+#include "cli/arguments.h"
+
+void help_print_overview(FILE *out);
+void help_print_command(const struct command *command);
+
+/* The table in docs/options.md. */
+void help_print_markdown(void);
+
+/* The commands and options of the manual page. */
+void help_print_manual(void);

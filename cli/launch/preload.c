@@ -1,0 +1,93 @@
+#include "cli/launch/preload.h"
+
+#include "preload/options/output_path.h"
+
+#include <unistd.h>
+
+static char *folder_of(const char *path)
+{
+    return must_have(strndup(path, (size_t)(basename(path) - path)));
+}
+
+const char *preload_find_library(void)
+{
+    static const char *const places[] = {"", "../lib/"};
+    const char *self = realpath("/proc/self/exe", NULL);
+    for (size_t index = 0; self && index < COUNT_OF(places); index++) {
+        char *path = realpath(formatted("%s%s" LIBRARY_NAME, folder_of(self), places[index]), NULL);
+        if (path && access(path, R_OK) == 0)
+            return path;
+    }
+    return NULL;
+}
+
+void preload_check(void)
+{
+    const char *library = preload_find_library();
+    if (!library && access("/proc/self/exe", F_OK) != 0)
+        fail("/proc is not mounted, and dustpan needs it");
+    if (!library)
+        fail("cannot find " LIBRARY_NAME " beside this command or in ../lib");
+    if (strpbrk(library, ":;"))
+        fail("cannot preload %s: the loader takes : and ; in its path for separators", library);
+}
+
+static void prepend(const char *variable, const char *item)
+{
+    const char *rest = getenv(variable);
+    setenv(variable, rest && *rest ? formatted("%s:%s", item, rest) : item, true);
+}
+
+static void export_library(void)
+{
+    /* Two copies, as under an outer launch from another build, would fight over one zone. */
+    const char *inherited = getenv("LD_PRELOAD");
+    char *others = must_have(strdup(inherited ? inherited : ""));
+    const char *kept = "";
+    for (const char *other; (other = strsep(&others, ": "));)
+        if (*other && strcmp(basename(other), LIBRARY_NAME) != 0)
+            kept = formatted("%s%s%s", kept, *kept ? ":" : "", other);
+    setenv("LD_PRELOAD", kept, true);
+
+    /* LD_PRELOAD splits at spaces, and the search path does not. */
+    const char *library = preload_find_library();
+    if (strchr(library, ' ')) {
+        prepend("LD_LIBRARY_PATH", folder_of(library));
+        library = LIBRARY_NAME;
+    }
+    prepend("LD_PRELOAD", library);
+}
+
+static void append_path(struct text *list, const char *name, const char *pattern)
+{
+    char absolute[PATH_MAX];
+    if (pattern)
+        option_list_append(list, name, output_path_pin(pattern, absolute) ? absolute : pattern);
+}
+
+void preload_export(const struct invocation *invocation, uint64_t channel)
+{
+    static char buffer[OPTIONS_TEXT_LIMIT];
+    struct text list = TEXT_IN(buffer);
+    const struct options *given = &invocation->options;
+    option_list_append(&list, "mode", invocation->command->name);
+    /* Files come below, and the verdict is the launcher's alone. */
+    FOR_EACH_ITEM(setting, invocation->settings) {
+        size_t field = setting->spec->offset;
+        if ((setting->spec->users & FOR_LIBRARY) && field != offsetof(struct options, log) &&
+            field != offsetof(struct options, json) &&
+            field != offsetof(struct options, error_exitcode))
+            option_list_append(&list, setting->spec->name, setting->value);
+    }
+    append_path(&list, "log", given->log);
+    /* A process that outlives the launcher writes its own report. */
+    if (given->json && (!channel || output_path_has(given->json, 'p')))
+        append_path(&list, "json", given->json);
+    text_format(&list, ",owner=%d", getpid());
+    if (channel)
+        text_format(&list, ",channel=%lu", channel);
+    if (list.length == sizeof buffer - 1)
+        fail("the options are longer than %zu bytes", sizeof buffer - 1);
+    setenv(OPTIONS_VARIABLE, buffer, true);
+    export_library();
+}

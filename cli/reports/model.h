@@ -1,0 +1,87 @@
+/* Reports in memory. */
+#pragma once
+
+#include "cli/common.h"
+#include "preload/report/protocol.h"
+
+#include <jansson.h>
+
+/* Any string may be NULL. Frames are interned, so equal ones are the same object. */
+struct frame {
+    const char *function;
+    const char *symbol; /* as the linker knows it, where that differs */
+    const char *file;
+    const char *module;
+    const char *build_id;
+    uint64_t offset;
+    unsigned line;
+    bool inlined;  /* into the next frame, which has the same offset */
+    size_t number; /* counts the interned frames, from 0 */
+};
+
+const struct frame *frame_intern(struct frame frame);
+size_t frame_count(void);
+
+/* Innermost first. */
+struct stack {
+    const struct frame **items;
+    size_t count;
+};
+
+int stack_compare(struct stack a, struct stack b);
+
+struct amount {
+    int64_t bytes;
+    int64_t blocks;
+};
+
+void amount_add(struct amount *sum, struct amount more);
+void amount_subtract(struct amount *sum, struct amount less);
+
+/* What keeps a reachable site's blocks: a root, then the sites of the blocks between. */
+struct chain {
+    const char *root_kind;
+    const char *root_name;
+    const char *root_module;
+    int64_t thread;
+    LIST(struct stack) through;
+};
+
+struct site {
+    enum site_kind kind;
+    struct amount amount;
+    struct stack stack;
+    struct stack lost_with;    /* for an indirect leak, the direct one, if there is just one */
+    const struct chain *chain; /* or NULL */
+    const char *program;
+    int64_t pid; /* 0 if it stands for several processes */
+};
+
+struct process {
+    int64_t pid;
+    const char *program;
+    const char *unchecked_reason; /* NULL if a leak check ran */
+    bool sampled;
+    struct amount reachable;
+    json_t *facts; /* mode, command, event, gc and so on, as they were read */
+};
+
+struct report {
+    LIST(struct process) processes; /* the launched one first */
+    LIST(struct site) sites;
+    struct amount suppressed;
+    struct amount in_baseline;
+};
+
+struct amount report_total(const struct report *report, enum site_kind kind);
+int64_t report_leaked_bytes(const struct report *report);
+size_t report_checked_count(const struct report *report);
+
+/* Joins sites of one program, kind and stack, drops empty ones, and sorts the largest first. */
+void report_merge_sites(struct report *report);
+
+/* The part about one process, or about all others. */
+struct report report_select(const struct report *report, int64_t pid, bool others);
+
+/* Keeps the processes whose name matches one of the shell patterns. */
+void report_keep_programs(struct report *report, const char *const *patterns, size_t count);

@@ -1,0 +1,16 @@
+/* Reports for people, and folded stacks for flame graphs. */
+#pragma once
+
+#include "cli/reports/model.h"
+
+struct text_style {
+    FILE *out;
+    bool color;
+    size_t top; /* 0 shows all sites */
+};
+
+void text_print_report(struct text_style style, const struct report *report);
+void text_print_growth(struct text_style style, const struct report *growth,
+                       const struct report *now, const struct report *before);
+void text_print_stats(FILE *out, const struct process *process);
+void text_print_folded(FILE *out, const struct report *report);

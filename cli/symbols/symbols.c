@@ -1,0 +1,118 @@
+#include "cli/symbols/symbols.h"
+
+#include "cli/symbols/image.h"
+
+#include <dwarf.h>
+#include <libiberty/demangle.h>
+
+enum { INLINE_LIMIT = 64 };
+
+static void set_name(struct frame *frame, const char *symbol)
+{
+    if (!symbol)
+        return;
+    symbol = printable(must_have(strndup(symbol, strcspn(symbol, "@"))));
+    /* A compiler's copy of a function, such as f.part.0 or f.cold, is still that function. */
+    const char *base = must_have(strndup(symbol, strcspn(symbol, ".") ?: strlen(symbol)));
+    const int style = DMGL_AUTO | DMGL_PARAMS | DMGL_ANSI | DMGL_RET_DROP;
+    frame->function = printable(cplus_demangle(base, style) ?: cplus_demangle(symbol, style) ?: base);
+    frame->symbol = strcmp(symbol, frame->function) ? symbol : NULL;
+}
+
+static const char *name_of(Dwarf_Die *die)
+{
+    Dwarf_Attribute attribute;
+    const char *linkage =
+        dwarf_formstring(dwarf_attr_integrate(die, DW_AT_linkage_name, &attribute));
+    return linkage && text_after(linkage, "_Z") ? linkage : dwarf_diename(die);
+}
+
+static unsigned number_of(Dwarf_Die *die, unsigned name)
+{
+    Dwarf_Attribute attribute;
+    Dwarf_Word number = 0;
+    dwarf_formudata(dwarf_attr(die, name, &attribute), &number);
+    return (unsigned)number;
+}
+
+static void set_source(struct frame *frame, const char *file, unsigned line)
+{
+    frame->file = file ? printable(file) : NULL;
+    frame->line = file ? line : 0;
+}
+
+static bool enter_scope(Dwarf_Die *scope, uint64_t address)
+{
+    Dwarf_Die child;
+    for (int end = dwarf_child(scope, &child); !end; end = dwarf_siblingof(&child, &child))
+        if (dwarf_haspc(&child, address) == 1) {
+            *scope = child;
+            return true;
+        }
+    return false;
+}
+
+/* Adds the inlined frames, and leaves the real frame's line in `frame`. */
+static void resolve_lines(struct image *image, struct frame *frame, struct stack *frames)
+{
+    uint64_t address = frame->offset;
+    Dwarf_Die *function = NULL;
+    Dwarf_Die *unit = image_unit(image, &address, &function);
+    Dwarf_Line *line = unit ? dwarf_getsrc_die(unit, address) : NULL;
+    int number = 0;
+    if (!line || dwarf_lineno(line, &number) != 0)
+        return;
+    set_source(frame, dwarf_linesrc(line, NULL, NULL), (unsigned)number);
+    if (!function)
+        return;
+    if (!frame->function)
+        set_name(frame, name_of(function));
+
+    Dwarf_Die inlined[INLINE_LIMIT];
+    size_t count = 0;
+    for (Dwarf_Die scope = *function; count < INLINE_LIMIT && enter_scope(&scope, address);)
+        if (dwarf_tag(&scope) == DW_TAG_inlined_subroutine)
+            inlined[count++] = scope;
+    Dwarf_Files *files = NULL;
+    dwarf_getsrcfiles(unit, &files, NULL);
+    while (count--) {
+        struct frame inner = *frame;
+        inner.inlined = true;
+        set_name(&inner, name_of(&inlined[count]));
+        LIST_ADD(*frames, frame_intern(inner));
+        set_source(frame,
+                   dwarf_filesrc(files, number_of(&inlined[count], DW_AT_call_file), NULL, NULL),
+                   number_of(&inlined[count], DW_AT_call_line));
+    }
+}
+
+/* Unpacking libc's debug information can take longer than the program ran, and its lines tell
+ * little about a leak in a program. */
+static bool wants_lines(const struct frame *frame)
+{
+    return !text_after(basename(frame->module), "libc.so") &&
+           !text_after(basename(frame->module), "ld-linux");
+}
+
+struct stack symbols_resolve(struct frame place)
+{
+    struct stack frames = {0};
+    struct image *image = place.module ? image_open(place.module, place.build_id) : NULL;
+    const struct interval *symbol = image ? image_symbol(image, place.offset) : NULL;
+    set_name(&place, symbol ? symbol->name : place.function);
+    if (image && wants_lines(&place))
+        resolve_lines(image, &place, &frames);
+    LIST_ADD(frames, frame_intern(place));
+    return frames;
+}
+
+const char *symbols_name_variable(struct frame place)
+{
+    struct image *image = image_open(place.module, place.build_id);
+    const struct interval *symbol = image ? image_symbol(image, place.offset) : NULL;
+    if (!symbol)
+        return formatted("0x%lx", place.offset);
+    set_name(&place, symbol->name);
+    uint64_t within = place.offset - symbol->range.start;
+    return within ? formatted("%s+0x%lx", place.function, within) : place.function;
+}
