@@ -9,13 +9,21 @@
 #define MILLISECOND (1000 * MICROSECOND)
 #define SECOND (1000 * MILLISECOND)
 
-/* Monotonic. Asks the kernel itself, since libraries that fake time hook libc and allocate. */
-static inline uint64_t clock_now(void)
+/* libc's own clock_gettime, once an upper layer has found it behind any library that fakes time.
+ * Until then the kernel is asked. */
+extern int (*clock_source)(clockid_t clock, struct timespec *now);
+
+/* Monotonic. */
+uint64_t clock_now(void);
+
+/* A reading that costs almost nothing, and the time that has passed since. */
+INLINE uint64_t clock_stamp(void)
 {
-    struct timespec now = {0};
-    sys(SYS_clock_gettime, CLOCK_MONOTONIC, &now);
-    return (uint64_t)now.tv_sec * SECOND + (uint64_t)now.tv_nsec;
+    return __builtin_ia32_rdtsc();
 }
+
+void clock_calibrate(void);
+uint64_t clock_since_stamp(uint64_t stamp);
 
 static inline struct timespec clock_timespec(uint64_t nanoseconds)
 {

@@ -24,6 +24,12 @@ bool memory_map(uintptr_t start, size_t bytes)
     return (uintptr_t)got == start;
 }
 
+bool memory_renew(uintptr_t start, size_t bytes)
+{
+    return sys(SYS_mmap, start, bytes, PROT_READ | PROT_WRITE,
+               MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0) >= 0;
+}
+
 bool memory_unmap(uintptr_t start, size_t bytes)
 {
     return sys(SYS_munmap, start, bytes) == 0;

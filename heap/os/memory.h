@@ -33,3 +33,6 @@ INLINE bool area_ensure(struct area *area, size_t bytes)
 {
     return likely(bytes <= area->mapped) || area_grow(area, bytes);
 }
+
+/* Replaces mapped pages by new ones, which undoes mprotect, madvise and mlock. */
+bool memory_renew(uintptr_t start, size_t bytes);

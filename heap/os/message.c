@@ -18,7 +18,7 @@ void message_remember_stderr(void)
 }
 
 /* A daemon's log is opened for appending. Anything else that took the number may hold data. */
-static bool stderr_takes_messages(void)
+bool message_reaches_stderr(void)
 {
     struct stat now = {0};
     if (!stderr_known || sys(SYS_fstat, STDERR_FILENO, &now) < 0)
@@ -44,7 +44,7 @@ static __attribute__((format(printf, 1, 0))) void print_line(const char *format,
 
 void message_print(const char *format, ...)
 {
-    if (!stderr_takes_messages())
+    if (!message_reaches_stderr())
         return;
     va_list arguments;
     va_start(arguments, format);

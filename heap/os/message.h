@@ -6,6 +6,7 @@
 /* Notes which file is standard error. If the program later gives descriptor 2 to a data file,
  * message_print() stays out of it. */
 void message_remember_stderr(void);
+bool message_reaches_stderr(void);
 
 void message_print(const char *format, ...) __attribute__((format(printf, 1, 2)));
 _Noreturn void message_abort(const char *format, ...) __attribute__((format(printf, 1, 2), cold));

@@ -1,9 +1,17 @@
 #include "heap/os/sys.h"
 
+#include "heap/os/sandbox.h"
+
 #include <signal.h>
 #include <time.h>
 
-bool sys_forbidden[SYS_CALL_LIMIT];
+long sys_checked(long number, long a, long b, long c, long d, long e, long f)
+{
+    if (unlikely(load_relaxed(&sandbox_active)) &&
+        !sandbox_permits(number, (long[]){a, b, c, d, e, f}))
+        return -EPERM;
+    return sys_unchecked(number, a, b, c, d, e, f);
+}
 
 uint64_t sys_block_signals(void)
 {

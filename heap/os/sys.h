@@ -7,12 +7,7 @@
 #include <errno.h>
 #include <sys/syscall.h>
 
-enum { SYS_CALL_LIMIT = 512 };
-
-/* Calls that a seccomp filter might punish. They fail with EPERM without reaching the kernel. */
-extern bool sys_forbidden[SYS_CALL_LIMIT];
-
-/* Makes the call whether or not it is forbidden: for calls that the program itself asked for. */
+/* Makes the call whatever filters there are: for calls that the program itself asked for. */
 INLINE long sys_unchecked(long number, long a, long b, long c, long d, long e, long f)
 {
     register long r10 __asm__("r10") = d;
@@ -26,10 +21,8 @@ INLINE long sys_unchecked(long number, long a, long b, long c, long d, long e, l
     return result;
 }
 
-INLINE long sys_checked(long number, long a, long b, long c, long d, long e, long f)
-{
-    return sys_forbidden[number] ? -EPERM : sys_unchecked(number, a, b, c, d, e, f);
-}
+/* Fails with EPERM, without reaching the kernel, where a seccomp filter might punish the call. */
+long sys_checked(long number, long a, long b, long c, long d, long e, long f);
 
 /* sys(SYS_name, up to six arguments) */
 #define sys(...) SYS_PADDED(__VA_ARGS__, 0, 0, 0, 0, 0, 0, 0)

@@ -1,0 +1,57 @@
+/* The heap as a whole: what upper layers call when the fast paths do not apply. */
+#pragma once
+
+#include "heap/large/large.h"
+#include "heap/local_heap.h"
+
+/* Once, before any other call and after heap_settings is filled in. */
+void heap_start(void);
+
+/* Allocates from a heap that the caller is using. NULL when that would take more than the
+ * allowance, or more than the kernel gives. */
+void *heap_allocate(struct local_heap *heap, struct request request, enum allowance allowance);
+
+/* The value for local_heap.fast_limit under the present settings. */
+size_t heap_fast_limit(void);
+
+/* These take a pointer for which heap_has() holds. Unless it is the start of an allocated block,
+ * they name the misuse and abort. */
+struct block heap_claim(void *pointer, const char *verb);
+void heap_free(void *pointer);
+
+/* Makes a block hold `bytes` where it lies, if that is possible and wastes little. */
+bool heap_resize(struct block block, size_t bytes, enum allowance allowance);
+
+INLINE size_t heap_usable_bytes(struct block block)
+{
+    return block.span->slot_bytes - 1;
+}
+
+/* What heap_usable_bytes() would be for a request. */
+size_t heap_usable_bytes_for(struct request request);
+
+/* The program changed the protection, advice or backing of pages that may be the heap's. */
+void heap_note_altered(struct range range);
+
+/* Gives idle memory back to the kernel, and returns how much. heap_trim() first gives up the
+ * caller's active spans, so it must not interrupt an allocation. */
+size_t heap_purge_idle(void);
+size_t heap_trim(void);
+
+/* How much the heap grows if the request needs a new span. */
+size_t heap_growth_for(struct request request);
+
+struct heap_census {
+    size_t small_allocated;
+    size_t small_free;
+    size_t large_allocated;
+    size_t large_blocks;
+    size_t idle;
+};
+
+struct heap_census heap_take_census(void);
+
+/* Takes every lock of the heap, so that only the lock-free paths can run. False, holding none,
+ * if a thread keeps one past the deadline. */
+bool heap_lock_all(uint64_t deadline);
+void heap_unlock_all(void);

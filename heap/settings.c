@@ -1,0 +1,24 @@
+#include "heap/settings.h"
+
+struct heap_settings heap_settings = {.max_bytes = SIZE_MAX, .budget_bytes = SIZE_MAX};
+struct heap_usage heap_usage;
+
+void heap_usage_grow(size_t bytes)
+{
+    size_t now = add_relaxed(&heap_usage.bytes, bytes);
+    if (now > load_relaxed(&heap_usage.peak_bytes))
+        store_relaxed(&heap_usage.peak_bytes, now);
+}
+
+bool heap_within_budget(size_t bytes)
+{
+    return load_relaxed(&heap_usage.bytes) + bytes <= load_relaxed(&heap_settings.budget_bytes) ||
+           load_relaxed(&heap_usage.offered) + bytes < load_relaxed(&heap_settings.budget_offered);
+}
+
+bool heap_may_grow(size_t bytes, enum allowance allowance)
+{
+    if (bytes && load_relaxed(&heap_usage.bytes) + bytes > heap_settings.max_bytes)
+        return false;
+    return allowance == WITHIN_MAXIMUM || heap_within_budget(bytes);
+}
