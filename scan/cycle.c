@@ -1,0 +1,432 @@
+/* A collection is a series of attempts. Each stops the world, queues the roots and the written
+ * pages, and marks until it is done or the pause goal runs out. After one that runs out, a helper
+ * marks on beside the program and then makes the next. A stopped collection is simply one whose
+ * first attempt has no deadline. */
+#include "scan/cycle.h"
+
+#include "heap/os/clock.h"
+#include "heap/os/message.h"
+#include "heap/sweep.h"
+#include "scan/mark/mark.h"
+#include "scan/mark/verify.h"
+#include "scan/roots/mappings.h"
+#include "scan/threads/helper.h"
+#include "scan/tracking/barrier.h"
+#include "scan/tracking/cards.h"
+
+/* The last attempt runs to the end, however long that takes. */
+enum { MOST_ATTEMPTS = 5, MOST_PRECLEANS = 8, FEW_PAGES = 128 };
+
+static const char *const NO_MEMORY = "no memory is left for the collector's own tables";
+
+enum progress { UNFINISHED, FINISHED, FAILED, ABANDONED };
+
+static struct cycle {
+    struct plan plan;
+    struct outcome outcome;
+    struct gc_event event;
+    unsigned attempts;
+    size_t offered_at_start;
+    bool minors_follow;
+    enum progress progress;
+} cycle;
+
+static struct gc_stats stats;
+static uint32_t overlapping;
+static bool abandon;
+static bool heap_is_protected;
+
+struct gc_stats gc_stats_read(void)
+{
+    struct gc_stats now = stats;
+    now.heap_bytes = load_relaxed(&heap_usage.bytes);
+    now.peak_heap_bytes = load_relaxed(&heap_usage.peak_bytes);
+    now.held_bytes = load_relaxed(&heap_usage.held_bytes);
+    now.reclaimed_bytes = load_relaxed(&heap_usage.reclaimed_bytes);
+    now.live_bytes = policy_live_bytes();
+    now.no_tracking_reason =
+        gc_settings.tracking == TRACK_NEVER ? "it is turned off" : barrier_lack();
+    return now;
+}
+
+/* ---- Preparing the marks */
+
+static void count_generation(const struct span *span)
+{
+    size_t *total = span->age >= heap_settings.tenure_age ? &cycle.event.old_bytes
+                    : span->age                           ? &cycle.event.survivor_bytes
+                                                          : &cycle.event.young_bytes;
+    *total += span_bytes(span);
+}
+
+static void unmark_everything(bool heap_locked)
+{
+    verify_forget_scans();
+    cards_clear();
+    FOR_EACH_SPAN(span) {
+        struct lock *lock = heap_locked ? NULL : span_lock(span);
+        if (lock || heap_locked) {
+            count_generation(span);
+            mark_clear_span(span);
+        }
+        if (lock)
+            lock_release(lock);
+    }
+}
+
+static bool is_old(struct span *span)
+{
+    return span->age >= heap_settings.tenure_age;
+}
+
+static void unmark_young(void)
+{
+    FOR_EACH_SPAN(span) {
+        count_generation(span);
+        if (!is_old(span))
+            cycle.outcome.unmarked_bytes += mark_clear_span(span);
+    }
+}
+
+static bool any_span(struct span *span)
+{
+    (void)span;
+    return true;
+}
+
+static bool has_marks(struct span *span)
+{
+    for (size_t word = 0; word < span_word_count(span); word++)
+        if (span->bits[word].marked)
+            return true;
+    return false;
+}
+
+/* ---- Attempts */
+
+/* A device writes to pages that are pinned for it without the barrier's knowledge. */
+static bool open_barrier(void)
+{
+    cycle.outcome.tracked = !mappings.has_kernel_aio && !barrier_open();
+    return cycle.outcome.tracked;
+}
+
+/* Queues what the program has changed since marks were last made. False when out of memory. */
+static bool note_writes(bool (*wanted)(struct span *), size_t *pages)
+{
+    heap_is_protected = true;
+    return cards_refresh(wanted, pages);
+}
+
+static uint64_t deadline_for(const struct stopped_world *world, uint64_t began)
+{
+    /* Protected pages are readable only during a stop. */
+    if (!cycle.plan.may_overlap || world->heap_has_protected_pages || mappings.has_kernel_aio ||
+        cycle.attempts == MOST_ATTEMPTS)
+        return FOREVER;
+    return began + gc_settings.pause_goal / 4 * 3;
+}
+
+static enum progress fail(const char *reason)
+{
+    cycle.event.skip_reason = reason;
+    return FAILED;
+}
+
+static enum progress queue_roots(const struct stopped_world *world, uint64_t deadline)
+{
+    bool first = cycle.attempts == 1;
+    bool tracked = (cycle.plan.tracked || !first) && open_barrier();
+    if (!tracked && (cycle.outcome.minor || !first)) {
+        cycle.outcome.minor = cycle.outcome.overlapped = false;
+        mark_begin();
+        unmark_everything(true);
+    }
+    size_t pages = 0;
+    bool minor_start = first && cycle.outcome.minor;
+    if (minor_start)
+        unmark_young();
+    const char *failure = mark_kernel_roots(world);
+    if (failure)
+        return fail(failure);
+    bool cards_done = true;
+    if (tracked && (minor_start || !first)) {
+        if (!note_writes(minor_start ? is_old : any_span, &pages))
+            return fail(NO_MEMORY);
+        cycle.outcome.written_pages += pages;
+        cards_done = cards_scan(minor_start ? heap_settings.tenure_age - 1 : 0, deadline);
+    }
+    if ((failure = mark_memory_roots(world, &cycle.outcome.root_bytes)))
+        return fail(failure);
+    return cards_done ? FINISHED : UNFINISHED;
+}
+
+static bool drain(size_t thread_count, uint64_t deadline)
+{
+    uint64_t began = clock_now();
+    bool done = mark_drain((struct drain_limits){thread_count, deadline, NULL});
+    cycle.outcome.trace_time += clock_now() - began;
+    return done;
+}
+
+static enum progress trace(const struct stopped_world *world, uint64_t began)
+{
+    uint64_t deadline = deadline_for(world, began);
+    enum progress progress = queue_roots(world, deadline);
+    if (progress != FINISHED)
+        return progress;
+    if (deadline != FOREVER && cycle.attempts == 1 && cycle.plan.must_overlap &&
+        cycle.outcome.tracked)
+        return UNFINISHED;
+    /* Where the roots alone take longer than the goal, further stops would only repeat that. */
+    if (deadline != FOREVER)
+        deadline = size_max(deadline, 2 * clock_now() - began);
+    if (drain(cycle.plan.threads, deadline))
+        return FINISHED;
+    return open_barrier() ? UNFINISHED : (drain(cycle.plan.threads, FOREVER), FINISHED);
+}
+
+static void finish_mark(const struct stopped_world *world, uint64_t began)
+{
+    struct outcome *outcome = &cycle.outcome;
+    if (DUSTPAN_CHECKING && (outcome->minor || outcome->overlapped))
+        verify_marks(world);
+    outcome->marked_bytes = mark_leader.marked_bytes;
+    outcome->allocated_meanwhile =
+        outcome->overlapped ? load_relaxed(&heap_usage.offered) - cycle.offered_at_start : 0;
+    struct outcome so_far = *outcome;
+    so_far.pause_total += clock_now() - began;
+    so_far.pause_longest = size_max(so_far.pause_longest, clock_now() - began);
+    cycle.minors_follow = policy_after_mark(&cycle.plan, &so_far);
+
+    size_t pages;
+    if (cycle.minors_follow && !outcome->minor && !outcome->overlapped) {
+        if (!open_barrier() || !note_writes(has_marks, &pages))
+            policy_require_major();
+        cards_clear();
+    }
+    sweep_begin(outcome->minor && !outcome->overlapped ? SWEEP_YOUNG : SWEEP_ALL);
+}
+
+/* Every allocation that needs a span comes to the collector until the sweep is complete. */
+static void call_for_sweep(void)
+{
+    store_relaxed(&heap_settings.budget_bytes, 0);
+    store_relaxed(&heap_settings.budget_offered, 0);
+}
+
+static enum progress attempt(void)
+{
+    uint64_t began = clock_now();
+    struct stopped_world world;
+    const char *failure = world_stop(&world);
+    cycle.attempts++;
+    enum progress progress = failure ? fail(failure) : trace(&world, began);
+    if (progress == FINISHED)
+        finish_mark(&world, began);
+    if (!failure) {
+        heap_settings.spans_frozen = progress == UNFINISHED;
+        cycle.outcome.overlapped |= progress == UNFINISHED;
+        world_resume(&world);
+    }
+    uint64_t pause = clock_now() - began;
+    cycle.outcome.pause_total += pause;
+    cycle.outcome.pause_longest = size_max(cycle.outcome.pause_longest, pause);
+    return progress;
+}
+
+/* ---- Beside the program */
+
+/* Marks, and chases the program's writes until few are left or they come as fast as they go. */
+static enum progress mark_concurrently(void)
+{
+    struct drain_limits limits = {size_max(cycle.plan.threads / 2, 1), FOREVER, &abandon};
+    size_t pages_before = SIZE_MAX;
+    for (unsigned round = 0; round < MOST_PRECLEANS; round++) {
+        size_t pages = 0;
+        if (!note_writes(any_span, &pages))
+            return fail(NO_MEMORY);
+        /* The first look finds pages that were never protected, rather than faults. */
+        bool arming = round == 0 && cycle.attempts == 1;
+        cycle.outcome.written_pages += arming ? 0 : pages;
+        cards_scan(0, FOREVER);
+        uint64_t began = clock_now();
+        if (!mark_drain(limits))
+            return ABANDONED;
+        cycle.outcome.trace_time += (clock_now() - began) * limits.threads / cycle.plan.threads;
+        if (round > 0 && (pages <= FEW_PAGES || pages > pages_before / 8 * 7))
+            break;
+        pages_before = arming ? SIZE_MAX : pages;
+    }
+    return load_relaxed(&abandon) ? ABANDONED : UNFINISHED;
+}
+
+/* ---- The whole */
+
+static void publish(void)
+{
+    struct gc_event *event = &cycle.event;
+    event->number = stats.minor + stats.major + stats.skipped;
+    event->pause = cycle.outcome.pause_longest;
+    event->tracking = cycle.outcome.tracked ? "on" : barrier_lack() ? "unavailable" : "off";
+    event->held_bytes = load_relaxed(&heap_usage.held_bytes);
+    event->bytes_after =
+        event->skip_reason ? event->bytes_before : policy_live_bytes() + event->held_bytes;
+    if (gc_settings.on_event)
+        gc_settings.on_event(event);
+}
+
+static void conclude(void)
+{
+    struct outcome *outcome = &cycle.outcome;
+    stats.pause_total += outcome->pause_total;
+    stats.pause_max = size_max(stats.pause_max, outcome->pause_longest);
+    stats.write_tracking |= outcome->tracked;
+    store_relaxed(&heap_settings.spans_frozen, false);
+    if (cycle.progress == FINISHED) {
+        ++*(outcome->minor ? &stats.minor : &stats.major);
+        cycle.event.kind = outcome->minor ? "minor" : outcome->overlapped ? "concurrent" : "major";
+        publish();
+    } else if (cycle.progress == FAILED) {
+        if (!stats.skipped++)
+            message_print("not collecting: %s", cycle.event.skip_reason);
+        stats.skip_reason = cycle.event.skip_reason;
+        cycle.event.kind = "skipped";
+        policy_after_skip();
+        publish();
+    } else {
+        policy_after_abandon();
+    }
+    if (cycle.progress != FINISHED && outcome->overlapped)
+        sweep_begin_review();
+    if (heap_is_protected && !cycle.minors_follow && cycle.progress != ABANDONED) {
+        barrier_lift(&abandon);
+        heap_is_protected = false;
+    }
+    call_for_sweep();
+    helpers_await_exit();
+}
+
+static void begin(void)
+{
+    if (!cycle.outcome.minor)
+        unmark_everything(false);
+    cycle.progress = mark_begin() ? attempt() : fail(NO_MEMORY);
+}
+
+static void begin_on_own_stack(void *unused)
+{
+    (void)unused;
+    begin();
+    if (cycle.progress != UNFINISHED)
+        conclude();
+}
+
+static void finish_without_helper(void *unused)
+{
+    (void)unused;
+    cycle.plan.may_overlap = false;
+    if (cycle.attempts)
+        cycle.progress = attempt();
+    else
+        begin();
+    conclude();
+}
+
+static void end_overlap(void)
+{
+    store_release(&overlapping, false);
+    futex_wake_all(&overlapping);
+}
+
+static void carry_on_as_helper(void *unused)
+{
+    (void)unused;
+    if (!cycle.attempts)
+        begin();
+    while (cycle.progress == UNFINISHED && (cycle.progress = mark_concurrently()) == UNFINISHED)
+        cycle.progress = attempt();
+    /* The heap is past its target, but the program need not wait for the tidying up. */
+    store_relaxed(&heap_settings.budget_bytes, SIZE_MAX);
+    conclude();
+    end_overlap();
+    lock_release(&collector_lock);
+}
+
+static bool hand_to_helper(void)
+{
+    store_relaxed(&heap_settings.budget_bytes,
+                  size_max(policy_target_bytes(), cycle.event.bytes_before + 2 * MIB));
+    store_release(&overlapping, true);
+    uint64_t mask = sys_block_signals();
+    bool started = helper_start(0, carry_on_as_helper, NULL);
+    sys_restore_signals(mask);
+    if (!started)
+        end_overlap();
+    return started;
+}
+
+static void reset(struct plan plan)
+{
+    cycle = (struct cycle){
+        .plan = plan,
+        .outcome.minor = plan.minor,
+        .event = {.cause = plan.cause, .bytes_before = load_relaxed(&heap_usage.bytes)},
+        .offered_at_start = load_relaxed(&heap_usage.offered)};
+    store_relaxed(&abandon, false);
+}
+
+static void conclude_on_own_stack(void *unused)
+{
+    (void)unused;
+    conclude();
+}
+
+void cycle_skip(const char *cause, const char *reason)
+{
+    reset((struct plan){.cause = cause});
+    cycle.progress = fail(reason);
+    if (!world_enter(conclude_on_own_stack, NULL))
+        conclude();
+}
+
+bool cycle_run(struct plan plan)
+{
+    reset(plan);
+    if (!plan.on_helper && !world_enter(begin_on_own_stack, NULL))
+        cycle_skip(plan.cause,
+                   "the collector lacks memory for its stack, or may not block signals");
+    if (cycle.progress != UNFINISHED)
+        return true;
+    if (hand_to_helper())
+        return false;
+    if (!world_enter(finish_without_helper, NULL))
+        cycle_skip(plan.cause, NO_MEMORY);
+    return true;
+}
+
+bool cycle_overlaps(void)
+{
+    return load_acquire(&overlapping);
+}
+
+void cycle_await_overlap(uint64_t timeout)
+{
+    futex_wait(&overlapping, true, timeout);
+}
+
+void cycle_abandon(void)
+{
+    store_relaxed(&abandon, true);
+}
+
+void cycle_after_fork(void)
+{
+    stats = (struct gc_stats){0};
+    heap_usage.reclaimed_bytes = 0;
+    heap_usage.peak_bytes = heap_usage.bytes;
+    overlapping = false;
+    heap_is_protected = false;
+    barrier_forget();
+    policy_require_major();
+}

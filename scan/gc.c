@@ -1,0 +1,255 @@
+#include "scan/gc.h"
+
+#include "heap/heap.h"
+#include "heap/os/clock.h"
+#include "heap/os/sandbox.h"
+#include "heap/sweep.h"
+#include "scan/cycle.h"
+#include "scan/roots/pages.h"
+#include "scan/roots/pins.h"
+#include "scan/threads/helper.h"
+
+/* Sweeping this much for each span that is taken stays far ahead of allocation. */
+#define SWEEP_STEP_BYTES (16 * MIB)
+/* Past its target, a heap that is being marked grows by a span in this time, for each thread. */
+#define THROTTLE_TIME (100 * MICROSECOND)
+/* Only a lock whose holder a signal handler has interrupted stays taken for this long. */
+#define EXCLUSION_PATIENCE (30 * SECOND)
+#define FORK_PATIENCE (2 * SECOND)
+/* Collections at the limit that leave under this share of it free are thrashing. */
+enum { USEFUL_SHARE = 50, THRASHINGS_TOLERATED = 3 };
+
+static const char *declined;
+static bool sweep_pending;
+/* This thread has collector_lock, and may have come back in through libc or a signal handler. */
+static THREAD_LOCAL bool inside;
+
+void gc_start(void)
+{
+    world_claim_process();
+    pins_wanted = gc_settings.reclaim;
+    if (gc_settings.marking == MARKING_PARALLEL || gc_settings.marking == MARKING_CONCURRENT)
+        sandbox_trust_clone();
+    policy_start();
+}
+
+void gc_decline(const char *reason)
+{
+    store_release(&declined, reason);
+    store_relaxed(&pins_wanted, false);
+}
+
+static void forget_parent(void)
+{
+    world_claim_process();
+    threads_forget_others();
+    helpers_forget();
+    pages_forget_pagemap();
+    pins_after_fork();
+    cycle_after_fork();
+}
+
+/* False in a vfork child, which must leave the parent's collector alone. */
+static bool process_is_ours(void)
+{
+    enum lineage lineage = world_lineage();
+    if (lineage == LINEAGE_FORKED) {
+        if (cycle_overlaps())
+            gc_decline("the process was forked, unseen, in the middle of a collection");
+        collector_lock = (struct lock){0};
+        forget_parent();
+    }
+    return lineage != LINEAGE_SHARES_MEMORY;
+}
+
+/* Waits for other threads' stops and sweeps, but for a concurrent mark only to end it. */
+static bool enter(uint64_t deadline, bool end_overlap)
+{
+    if (inside || !process_is_ours())
+        return false;
+    inside = true;
+    while (!lock_try(&collector_lock)) {
+        if (end_overlap)
+            cycle_abandon();
+        if ((!end_overlap && cycle_overlaps()) || clock_now() > deadline)
+            return inside = false;
+        if (lock_acquire_by(&collector_lock, clock_now() + MILLISECOND / 2))
+            break;
+    }
+    return true;
+}
+
+static void leave(void)
+{
+    lock_release(&collector_lock);
+    inside = false;
+}
+
+static void sweep(size_t bytes)
+{
+    if (sweep_pending && sweep_some(bytes)) {
+        sweep_pending = false;
+        policy_after_sweep();
+    }
+}
+
+/* False if a helper has taken over, lock and all. */
+static bool collect(struct plan plan)
+{
+    sweep_pending = true;
+    const char *reason = load_acquire(&declined);
+    if (reason)
+        cycle_skip(plan.cause, reason);
+    else if (!cycle_run(plan))
+        return inside = false;
+    return true;
+}
+
+static void throttle(size_t request_bytes)
+{
+    size_t target = load_relaxed(&heap_settings.budget_bytes);
+    size_t demand = load_relaxed(&heap_usage.bytes) + request_bytes;
+    if (demand <= target)
+        return;
+    /* Far past the target, bounding the heap comes before short stalls. */
+    if (demand - target > target / 4)
+        cycle_await_overlap(10 * MILLISECOND + request_bytes);
+    else
+        cycle_await_overlap(THROTTLE_TIME * (1 + request_bytes / MIB));
+}
+
+void gc_make_room(size_t request_bytes)
+{
+    if (!gc_settings.reclaim)
+        return;
+    if (!enter(FOREVER, false)) {
+        if (cycle_overlaps())
+            throttle(request_bytes);
+        return;
+    }
+    size_t step = size_max(SWEEP_STEP_BYTES, size_min(request_bytes, SIZE_MAX / 64) * 64);
+    /* Another thread may have made room meanwhile. */
+    if (!sweep_pending && !heap_within_budget(request_bytes) &&
+        policy_wants_collection(request_bytes) && !collect(policy_plan(request_bytes)))
+        return;
+    sweep(step);
+    leave();
+}
+
+static bool collect_fully(const char *cause)
+{
+    uint64_t before = gc_stats_read().major;
+    sweep(SIZE_MAX);
+    collect(policy_plan_full(cause));
+    sweep(SIZE_MAX);
+    return gc_stats_read().major > before;
+}
+
+bool gc_collect(const char *cause, uint64_t deadline)
+{
+    if (!gc_settings.reclaim || !enter(deadline, true))
+        return false;
+    bool completed = collect_fully(cause);
+    heap_purge_idle();
+    leave();
+    return completed;
+}
+
+/* Failing beats collecting over and over for a few blocks each time. A program that has dropped
+ * its data since is served again, because each failure follows a collection. */
+static bool is_thrashing(size_t limit)
+{
+    static unsigned count;
+    size_t kept = policy_live_bytes() + load_relaxed(&heap_usage.held_bytes);
+    static size_t offered_before;
+    size_t offered = load_relaxed(&heap_usage.offered);
+    bool useless = offered - offered_before < limit / USEFUL_SHARE &&
+                   size_minus(limit, kept) <
+                       limit / USEFUL_SHARE + load_relaxed(&heap_usage.active_spans) * UNIT_BYTES;
+    offered_before = offered;
+    count = useless ? count + 1 : 0;
+    return count > THRASHINGS_TOLERATED;
+}
+
+bool gc_recover(size_t request_bytes)
+{
+    size_t max = heap_settings.max_bytes;
+    size_t limit = size_min(max, load_relaxed(&heap_usage.bytes) + request_bytes);
+    if (request_bytes >= size_min(max, HEAP_END - HEAP_START) || !gc_settings.reclaim ||
+        !enter(FOREVER, true))
+        return false;
+    const char *cause = limit == max ? "max-heap" : "out-of-memory";
+    bool completed = collect_fully(cause);
+    /* Garbage leaves probation only when a second collection agrees. */
+    if (completed && load_relaxed(&heap_usage.held_bytes) > heap_settings.probation_bytes)
+        collect_fully(cause);
+    bool hopeful = completed && !is_thrashing(limit);
+    leave();
+    return hopeful;
+}
+
+void gc_torture(void)
+{
+    if (!gc_settings.reclaim || !enter(FOREVER, false))
+        return;
+    sweep(SIZE_MAX);
+    if (collect(policy_plan_torture()))
+        leave();
+}
+
+bool gc_idle_may_pay(void)
+{
+    return gc_settings.reclaim && !load_relaxed(&declined) && policy_idle_may_pay();
+}
+
+bool gc_collect_idle(void)
+{
+    if (!enter(0, false))
+        return false;
+    sweep(SIZE_MAX);
+    heap_purge_idle();
+    if (policy_idle_work_due()) {
+        if (!collect(policy_plan_major("idle")))
+            return false;
+        sweep(SIZE_MAX);
+        heap_purge_idle();
+    }
+    leave();
+    return true;
+}
+
+bool gc_exclude(void)
+{
+    if (!enter(clock_now() + EXCLUSION_PATIENCE, true))
+        return false;
+    helpers_await_exit();
+    return true;
+}
+
+void gc_admit(void)
+{
+    leave();
+}
+
+struct fork_locks gc_before_fork(void)
+{
+    struct fork_locks locks = {.collector = gc_exclude()};
+    uint64_t deadline = clock_now() + FORK_PATIENCE;
+    locks.threads = lock_acquire_by(&threads_lock, deadline);
+    locks.heap = heap_lock_all(deadline);
+    return locks;
+}
+
+void gc_after_fork(struct fork_locks locks, bool in_child)
+{
+    if (locks.heap)
+        heap_unlock_all();
+    if (in_child)
+        forget_parent();
+    if (in_child && locks.threads && locks.heap)
+        threads_reap(true);
+    if (locks.threads)
+        lock_release(&threads_lock);
+    if (locks.collector)
+        gc_admit();
+}

@@ -1,0 +1,49 @@
+/* The collector, as the layer that faces the program sees it. Callers hold no lock of the heap and
+ * have a thread record. */
+#pragma once
+
+#include "scan/settings.h"
+#include "scan/world.h"
+
+/* After heap_start(), with gc_settings filled in. */
+void gc_start(void);
+
+/* An allocation that would grow the heap by this much found its budget spent: sweeps, collects, or
+ * slows the caller down for a concurrent mark. Afterwards it may go beyond the budget. */
+void gc_make_room(size_t request_bytes);
+
+/* An allocation failed for good. Collects fully, and tells whether trying again makes sense. */
+bool gc_recover(size_t request_bytes);
+
+/* A complete major collection. `cause` is a static string. Gives up if the collector stays busy
+ * until the deadline, and tells whether it was completed. */
+bool gc_collect(const char *cause, uint64_t deadline);
+
+/* A collection of whatever kind comes next, unless one is under way. */
+void gc_torture(void);
+
+/* Whether enough garbage could build up, before the next collection, to be worth collecting when
+ * the program goes idle. Takes no lock. */
+bool gc_idle_may_pay(void);
+
+/* The program is idle: collects if work is due, and returns unused memory to the kernel. False if
+ * that needs another call later. */
+bool gc_collect_idle(void);
+
+/* From now on nothing is reclaimed, for this static reason. */
+void gc_decline(const char *reason);
+
+/* Keeps collections out, and ends any that is under way, with its helpers. False, with nothing to
+ * undo, if this thread already does so or the wait takes seconds. */
+bool gc_exclude(void);
+void gc_admit(void);
+
+/* Around fork. gc_before_fork() also locks the heap, and its result goes to gc_after_fork(). */
+struct fork_locks {
+    bool collector;
+    bool threads;
+    bool heap;
+};
+
+struct fork_locks gc_before_fork(void);
+void gc_after_fork(struct fork_locks locks, bool in_child);

@@ -1,0 +1,270 @@
+#include "scan/mark/mark.h"
+
+#include "heap/os/clock.h"
+#include "heap/probation.h"
+#include "scan/roots/pins.h"
+#include "scan/threads/helper.h"
+
+/* How much a marker scans between looks at its team, and how many such steps between looks at the
+ * clock. The first look also starts the helpers, so a small mark never pays for them. */
+#define STEP_BYTES (64 * KIB)
+enum { STEPS_PER_LOOK = 8, SPINS_BEFORE_SLEEP = 2000, POOL_CAPACITY = 512 };
+#define SPLIT_BYTES (64 * KIB)
+
+struct marker mark_leader;
+
+/* Helper 0 is the one that leads a concurrent mark, so markers and helpers count from 1. */
+static struct marker helper_markers[MOST_HELPERS];
+
+/* Markers with work to spare put the oldest of it, which leads furthest, where idle ones take it.
+ */
+static struct {
+    _Alignas(64) uint32_t idle;
+    bool over;
+    _Alignas(64) struct lock lock;
+    uint32_t members; /* that have joined and not left */
+    uint32_t changes; /* idle markers sleep on this */
+    uint32_t sleepers;
+    size_t count;
+    struct work pool[POOL_CAPACITY];
+} team;
+
+bool mark_begin(void)
+{
+    return marker_reset(&mark_leader);
+}
+
+size_t mark_clear_span(struct span *span)
+{
+    size_t count = 0;
+    for (size_t word = 0; word < span_word_count(span); word++) {
+        if (!span->bits[word].marked)
+            continue;
+        count += bit_count(span->bits[word].marked);
+        store_relaxed(&span->bits[word].marked, 0);
+    }
+    return count * span->slot_bytes;
+}
+
+/* ---- Roots */
+
+static void scan_root(const struct root *root, void *scanned_bytes)
+{
+    if (scanned_bytes)
+        *(size_t *)scanned_bytes += range_bytes(root->range);
+    marker_scan(&mark_leader, root->contents, range_bytes(root->range));
+}
+
+static void mark_as_root(struct block block, void *context)
+{
+    (void)context;
+    marker_mark_block(&mark_leader, block);
+}
+
+static void mark_spared_classes(void)
+{
+    FOR_EACH_SPAN(span)
+        for (size_t word = 0; probation_spares(span->size_class) && word < span_word_count(span);
+             word++)
+            FOR_EACH_BIT(bit, span_word_allocated(span, word) & ~span->bits[word].marked)
+                mark_as_root((struct block){span, word * 64 + bit}, NULL);
+}
+
+const char *mark_kernel_roots(const struct stopped_world *world)
+{
+    return pins_visit_kernel(world, scan_root, NULL);
+}
+
+const char *mark_memory_roots(const struct stopped_world *world, size_t *scanned_bytes)
+{
+    *scanned_bytes = 0;
+    roots_visit_threads(world, scan_root, NULL);
+    /* Reusing a block that is still protected would fault. */
+    world_visit_protected_blocks(world, mark_as_root, NULL);
+    if (probation_spares_any())
+        mark_spared_classes();
+    return roots_visit_mappings(world, scan_root, scanned_bytes);
+}
+
+/* ---- Sharing work. team.lock guards all of `team`; `idle`, `over` and `count` are also peeked. */
+
+static void announce_change(void)
+{
+    store_release(&team.changes, team.changes + 1);
+    if (team.sleepers)
+        futex_wake_all(&team.changes);
+}
+
+static void share(struct marker *marker)
+{
+    struct work *oldest = marker_entries(marker) + marker->bottom;
+    size_t count = size_min(marker_depth(marker) / 2, POOL_CAPACITY);
+    bool split = marker_depth(marker) && oldest->bytes >= 2 * SPLIT_BYTES;
+    if ((!count && !split) || !lock_try(&team.lock))
+        return;
+    if (team.count == 0 && split) {
+        size_t half = align_down(oldest->bytes / 2, PAGE_BYTES);
+        team.pool[0] = (struct work){oldest->start + half, oldest->bytes - half};
+        oldest->bytes = half + GRANULE_BYTES;
+        store_relaxed(&team.count, 1);
+    } else if (team.count == 0) {
+        for (size_t at = 0; at < count; at++)
+            team.pool[at] = oldest[at];
+        marker->bottom += count;
+        store_relaxed(&team.count, count);
+    }
+    announce_change();
+    lock_release(&team.lock);
+}
+
+static void take_from_pool(struct marker *marker, size_t count)
+{
+    for (size_t at = team.count - count; at < team.count; at++)
+        marker_push(marker, team.pool[at]);
+    store_relaxed(&team.count, team.count - count);
+}
+
+/* Called and returns with the lock held. */
+static void await_change(void)
+{
+    uint32_t seen = team.changes;
+    lock_release(&team.lock);
+    for (int spin = 0; spin < SPINS_BEFORE_SLEEP && load_acquire(&team.changes) == seen; spin++)
+        __builtin_ia32_pause();
+    lock_acquire(&team.lock);
+    if (team.changes != seen)
+        return;
+    team.sleepers++;
+    lock_release(&team.lock);
+    futex_wait(&team.changes, seen, FOREVER);
+    lock_acquire(&team.lock);
+    team.sleepers--;
+}
+
+/* False once the drain is over, which it is when all members are idle at once. */
+static bool find_work(struct marker *marker)
+{
+    lock_acquire(&team.lock);
+    store_relaxed(&team.idle, team.idle + 1);
+    while (!team.over && team.count == 0) {
+        if (team.idle == team.members) {
+            store_relaxed(&team.over, true);
+            announce_change();
+        } else {
+            await_change();
+        }
+    }
+    if (!team.over)
+        take_from_pool(marker, (team.count + team.idle - 1) / team.idle);
+    store_relaxed(&team.idle, team.idle - 1);
+    lock_release(&team.lock);
+    return !load_relaxed(&team.over);
+}
+
+static struct drain_limits limits;
+
+static bool limits_reached(void)
+{
+    return (limits.abandon && load_relaxed(limits.abandon)) ||
+           (limits.deadline != FOREVER && clock_now() > limits.deadline);
+}
+
+static void work_in_team(struct marker *marker)
+{
+    for (size_t steps = 1; !load_relaxed(&team.over); steps++) {
+        if (!marker_depth(marker) && !find_work(marker))
+            break;
+        marker_step(marker, STEP_BYTES, true);
+        if (load_relaxed(&team.idle) && !load_relaxed(&team.count))
+            share(marker);
+        if (steps % STEPS_PER_LOOK == 0 && limits_reached())
+            store_relaxed(&team.over, true);
+    }
+    lock_acquire(&team.lock);
+    team.members--;
+    announce_change();
+    lock_release(&team.lock);
+}
+
+static void help(void *marker)
+{
+    lock_acquire(&team.lock);
+    bool in_time = !load_relaxed(&team.over);
+    team.members += in_time;
+    lock_release(&team.lock);
+    if (in_time)
+        work_in_team(marker);
+}
+
+static void take_over_from(struct marker *helper)
+{
+    for (size_t at = helper->bottom; at < helper->top; at++)
+        marker_push(&mark_leader, marker_entries(helper)[at]);
+    mark_leader.marked_bytes += helper->marked_bytes;
+    mark_leader.overflowed |= helper->overflowed;
+}
+
+static void drain_in_team(void)
+{
+    for (size_t index = 1; index < MOST_HELPERS; index++)
+        helper_await_exit(index);
+    team.lock = (struct lock){0};
+    team.over = false;
+    team.members = 1;
+    size_t started = 1;
+    while (started < size_min(limits.threads, MOST_HELPERS) &&
+           marker_reset(&helper_markers[started]) &&
+           helper_start(started, help, &helper_markers[started]))
+        started++;
+    work_in_team(&mark_leader);
+
+    lock_acquire(&team.lock);
+    while (team.members)
+        await_change();
+    take_from_pool(&mark_leader, team.count);
+    lock_release(&team.lock);
+    for (size_t index = 1; index < started; index++)
+        take_over_from(&helper_markers[index]);
+}
+
+static void drain_queued(void)
+{
+    for (size_t steps = 1; marker_depth(&mark_leader); steps++) {
+        marker_step(&mark_leader, STEP_BYTES, false);
+        if (steps % STEPS_PER_LOOK)
+            continue;
+        if (limits_reached())
+            return;
+        /* A lone list cannot be shared, and atomic marks would only slow it down. */
+        if (limits.threads > 1 && (marker_depth(&mark_leader) > 1 ||
+                                   marker_entries(&mark_leader)->bytes >= 2 * SPLIT_BYTES)) {
+            drain_in_team();
+            return;
+        }
+    }
+}
+
+/* Finds dropped work again. Each pass gets further, however small the stack. */
+static void rescan_marked(void)
+{
+    mark_leader.overflowed = false;
+    FOR_EACH_SPAN(span)
+        for (size_t word = 0; word < span_word_count(span); word++)
+            FOR_EACH_BIT(bit, span->bits[word].marked & span_word_allocated(span, word)) {
+                struct block block = {span, word * 64 + bit};
+                marker_scan(&mark_leader, (void *)block_start(block), span->slot_bytes);
+                while (marker_depth(&mark_leader))
+                    marker_step(&mark_leader, SIZE_MAX, false);
+            }
+}
+
+bool mark_drain(struct drain_limits new_limits)
+{
+    limits = new_limits;
+    drain_queued();
+    if (marker_depth(&mark_leader))
+        return false;
+    while (mark_leader.overflowed)
+        rescan_marked();
+    return true;
+}

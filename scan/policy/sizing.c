@@ -1,0 +1,84 @@
+#include "scan/policy/sizing.h"
+
+#include "heap/settings.h"
+#include "scan/settings.h"
+
+#define LEAST_HEADROOM_BYTES (2 * MIB)
+#define DEFAULT_PROBATION_BYTES (8 * MIB)
+/* Below this footprint, memory is cheaper than a collection that finds nothing. */
+#define SMALL_HEAP_BYTES (64 * MIB)
+
+size_t sizing_probation(size_t live_bytes)
+{
+    if (heap_settings.free_ignored)
+        return 0;
+    if (gc_settings.probation_bytes != SIZE_MAX)
+        return gc_settings.probation_bytes;
+    /* Held garbage must not be what runs a limited heap out of memory. */
+    size_t room = size_minus(heap_settings.max_bytes, live_bytes);
+    return size_max(size_min(size_max(DEFAULT_PROBATION_BYTES, live_bytes / 4), room / 4), 1);
+}
+
+/* Collects somewhat before a limit, but never so often that the program makes no headway. */
+static void respect_limit(struct sizing *sizing, size_t limit, size_t kept_bytes, const char *cause)
+{
+    size_t highest = size_max(limit, kept_bytes + size_max(kept_bytes / 16, MIB));
+    if (highest < sizing->target_bytes) {
+        sizing->target_bytes = highest;
+        sizing->headroom_bytes = highest - kept_bytes;
+    }
+    if (highest < sizing->latest_bytes) {
+        sizing->latest_bytes = highest;
+        sizing->cause = cause;
+    }
+}
+
+static struct sizing within_limits(size_t target, size_t latest, const struct sizing_facts *facts)
+{
+    target = size_max(target, gc_settings.min_heap_bytes);
+    struct sizing sizing = {target, size_max(target, latest), size_minus(target, facts->kept_bytes),
+                            "allocation"};
+    size_t max = heap_settings.max_bytes;
+    respect_limit(&sizing, size_max(max - max / 32, size_min(gc_settings.min_heap_bytes, max)),
+                  facts->kept_bytes, "max-heap");
+    /* The cgroup also pays for the program's other memory. */
+    respect_limit(&sizing, size_minus(facts->cgroup_bytes / 5 * 4, facts->root_bytes),
+                  facts->kept_bytes, "cgroup-limit");
+    return sizing;
+}
+
+struct sizing sizing_at_start(void)
+{
+    /* Nothing could leave probation any sooner. */
+    size_t first = size_min(sizing_probation(0), DEFAULT_PROBATION_BYTES);
+    return within_limits(size_max(first, LEAST_HEADROOM_BYTES), 0,
+                         &(struct sizing_facts){.cgroup_bytes = SIZE_MAX});
+}
+
+/* Enough to meet the time goal at the present rate of garbage, within a sane footprint. */
+static size_t headroom_for(const struct sizing_facts *facts)
+{
+    size_t work = facts->live_bytes + facts->root_bytes;
+    size_t most = size_max(LEAST_HEADROOM_BYTES, work / 4 * 3);
+    if (!facts->fruitful)
+        return most;
+    double rate = (double)facts->garbage_bytes / (double)(facts->run_time + 1);
+    double wanted = rate * (double)facts->mark_time / gc_settings.time_goal;
+    size_t least = size_max(LEAST_HEADROOM_BYTES, work / 4);
+    return wanted >= (double)most ? most : size_max((size_t)wanted, least);
+}
+
+struct sizing sizing_after_major(const struct sizing_facts *facts)
+{
+    if (!facts->fruitful && !heap_settings.free_ignored) {
+        /* The program frees what it allocates, so back off geometrically. */
+        size_t footprint = facts->footprint_bytes + facts->request_bytes;
+        size_t latest = 2 * footprint + 2 * size_min(facts->footprint_bytes, SMALL_HEAP_BYTES);
+        return within_limits(footprint + size_max(footprint / 2, LEAST_HEADROOM_BYTES), latest,
+                             facts);
+    }
+    size_t headroom = headroom_for(facts);
+    size_t held = load_relaxed(&heap_usage.held_bytes);
+    return within_limits(
+        size_max(facts->live_bytes + held + headroom, facts->kept_bytes + headroom / 2), 0, facts);
+}

@@ -1,0 +1,30 @@
+/* How large the heap may grow before the next major collection. */
+#pragma once
+
+#include "heap/os/base.h"
+
+struct sizing_facts {
+    size_t live_bytes;      /* surely live; a concurrent mark also keeps what died during it */
+    size_t kept_bytes;      /* marked or held */
+    size_t root_bytes;      /* scanned outside the heap */
+    size_t footprint_bytes; /* of the heap after the sweep */
+    size_t request_bytes;   /* of the allocation that set the collection off */
+    size_t garbage_bytes;   /* found since the major collection before */
+    bool fruitful;
+    uint64_t mark_time;
+    uint64_t run_time; /* since the major collection before */
+    size_t cgroup_bytes;
+};
+
+struct sizing {
+    size_t target_bytes;
+    /* At least target_bytes. The collection may be put off up to here if it would be costly. */
+    size_t latest_bytes;
+    size_t headroom_bytes;
+    const char *cause; /* of a collection at that size */
+};
+
+struct sizing sizing_at_start(void);
+struct sizing sizing_after_major(const struct sizing_facts *facts);
+
+size_t sizing_probation(size_t live_bytes);

@@ -1,0 +1,31 @@
+/* Roots in memory: every mapping outside the zone that the program can have written a pointer to.
+ * That takes in data segments, TLS, the brk heap, and whole stacks with the registers saved on
+ * them. The part of a stack below its pointer counts too, since a coroutine's stack may lie inside
+ * a live frame. */
+#pragma once
+
+#include "scan/roots/mappings.h"
+#include "scan/world.h"
+
+struct root {
+    struct range range;            /* aligned to 16 bytes */
+    const void *contents;          /* the range itself, or a copy that lasts for the visit */
+    const struct mapping *mapping; /* NULL for words gathered from elsewhere */
+};
+
+typedef void root_visitor(const struct root *root, void *context);
+
+/* Returns NULL, or the reason why some root could not be read. */
+const char *roots_visit_mappings(const struct stopped_world *world, root_visitor *visit,
+                                 void *context);
+
+/* What threads hold outside mappings: stacks inside the heap, frames on dustpan's own signal
+ * stacks, and arguments of threads that have yet to start. */
+void roots_visit_threads(const struct stopped_world *world, root_visitor *visit, void *context);
+
+/* Visits one word as a root. */
+void roots_visit_word(uintptr_t word, root_visitor *visit, void *context);
+
+/* The program has taken write access from these pages, so they may hold pointers although they
+ * look like a file that is only read. */
+void roots_note_write_revoked(struct range range);

@@ -1,0 +1,20 @@
+/* What the user has asked of the collector. Set once, before the first collection. */
+#pragma once
+
+#include "scan/stats.h"
+
+enum marking { MARKING_AUTO, MARKING_SERIAL, MARKING_PARALLEL, MARKING_CONCURRENT };
+enum tracking { TRACK_AUTO, TRACK_ALWAYS, TRACK_NEVER };
+
+extern struct gc_settings {
+    bool reclaim; /* false: never collect */
+    size_t min_heap_bytes;
+    size_t probation_bytes; /* SIZE_MAX follows the live heap */
+    size_t young_bytes;
+    unsigned young_percent; /* of the heap; with young_bytes also 0, the policy decides */
+    enum marking marking;
+    enum tracking tracking;
+    uint64_t pause_goal; /* nanoseconds */
+    double time_goal;    /* a fraction */
+    void (*on_event)(const struct gc_event *event);
+} gc_settings;

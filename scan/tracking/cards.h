@@ -1,0 +1,17 @@
+/* The remembered set: a card for each heap page whose marked blocks may point to unmarked ones.
+ * A card is set when the barrier reports a write, and stays set while the page refers to a block
+ * that the next minor collection will unmark. Spans must not be released during these calls. */
+#pragma once
+
+#include "heap/span.h"
+
+/* Sets the cards of pages written since they were last looked at, in the spans that `wanted`
+ * accepts, and protects those pages. *written_pages receives their number. False when out of
+ * memory. */
+bool cards_refresh(bool (*wanted)(struct span *span), size_t *written_pages);
+
+/* Scans the marked blocks on set cards. Cards that lead to spans below `young_age` stay set.
+ * False if the deadline passed first. */
+bool cards_scan(uint8_t young_age, uint64_t deadline);
+
+void cards_clear(void);
