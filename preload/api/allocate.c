@@ -1,0 +1,175 @@
+#include "preload/api/allocate.h"
+
+#include "preload/api/foreign.h"
+#include "preload/api/sampler.h"
+#include "preload/options/options.h"
+#include "preload/signals/idle.h"
+#include "preload/sites/sites.h"
+#include "preload/threads.h"
+#include "scan/gc.h"
+
+#include <errno.h>
+#include <string.h>
+
+bool release_is_ignored;
+
+/* Every allocation has to be seen. */
+static bool no_fast_path;
+
+void allocate_start(void)
+{
+    release_is_ignored = heap_settings.free_ignored && options.mode != MODE_LEAKS;
+    no_fast_path = options.mode == MODE_LEAKS || options.torture;
+}
+
+static NOINLINE void *allocate_with_collector(struct local_heap *heap, struct request request)
+{
+    size_t growth = heap_growth_for(request);
+    gc_make_room(growth);
+    idle_watch();
+    void *block = heap_allocate(heap, request, WITHIN_MAXIMUM);
+    if (!block && gc_recover(growth)) {
+        heap_trim();
+        block = heap_allocate(heap, request, WITHIN_MAXIMUM);
+    }
+    if (!block)
+        errno = ENOMEM;
+    return block;
+}
+
+INLINE void *allocate_from(struct local_heap *heap, struct request request)
+{
+    void *block = heap_allocate(heap, request, WITHIN_BUDGET);
+    return likely(block) ? block : allocate_with_collector(heap, request);
+}
+
+static void *note(void *pointer, uint32_t site, size_t bytes)
+{
+    struct block block;
+    if (pointer && block_find((uintptr_t)pointer, &block))
+        sites_note(block, site, bytes);
+    return pointer;
+}
+
+static void count_for_torture(void)
+{
+    static THREAD_LOCAL uint64_t count;
+    if (++count >= options.torture) {
+        count = 0;
+        gc_torture();
+    }
+}
+
+static NOINLINE void *allocate_sample(struct local_heap *heap, struct request request,
+                                      uintptr_t caller)
+{
+    uint32_t site = sites_capture(caller);
+    struct local_heap *noted = sampler_borrow_heap();
+    if (!noted)
+        return allocate_from(heap, request);
+    void *block = note(allocate_from(noted, request), site, request.bytes);
+    sampler_return_heap(block);
+    return block;
+}
+
+void *allocate_request(struct request request, uintptr_t caller)
+{
+    struct local_heap *heap = local_heap;
+    if (unlikely(heap == &local_heap_none) && !(heap = threads_attach_heap())) {
+        errno = ENOMEM;
+        return NULL;
+    }
+    if (heap->noted) {
+        uint32_t site = sites_capture(caller);
+        return note(allocate_from(heap, request), site, request.bytes);
+    }
+    if (unlikely(options.torture))
+        count_for_torture();
+    bool watched = heap->offered + request.bytes >= heap->sample_at;
+    heap->fast_limit = no_fast_path || watched ? 0 : heap_fast_limit();
+    if (unlikely(watched) && sampler_wants(heap, request))
+        return allocate_sample(heap, request, caller);
+    return allocate_from(heap, request);
+}
+
+NOINLINE __attribute__((flatten)) void *allocate_plain(size_t bytes, uintptr_t caller)
+{
+    return allocate_request((struct request){.bytes = bytes}, caller);
+}
+
+NOINLINE void release_slowly(void *pointer)
+{
+    if (!heap_has((uintptr_t)pointer)) {
+        if (pointer)
+            foreign_free(pointer);
+    } else if (heap_settings.free_ignored) {
+        sites_forget(heap_claim(pointer, "free"));
+    } else {
+        heap_free(pointer);
+    }
+}
+
+static size_t usable_size(struct block block)
+{
+    return options.mode == MODE_LEAKS ? note_requested(block) : heap_usable_bytes(block);
+}
+
+size_t allocate_usable_size(void *pointer)
+{
+    if (heap_has((uintptr_t)pointer))
+        return usable_size(heap_claim(pointer, "malloc_usable_size"));
+    return pointer ? foreign_usable_size(pointer) : 0;
+}
+
+size_t allocate_usable_size_for(struct request request)
+{
+    return options.mode == MODE_LEAKS ? request.bytes : heap_usable_bytes_for(request);
+}
+
+/* A leak is reported with the stack and the size of its last realloc. */
+static void renote(struct block block, size_t old_bytes, size_t bytes, uintptr_t caller)
+{
+    if (options.mode == MODE_LEAKS && bytes < old_bytes)
+        memset((char *)block_start(block) + bytes, 0,
+               size_min(old_bytes, block.span->slot_bytes) - bytes);
+    sites_note(block, sites_capture(caller), bytes);
+}
+
+static bool resize_block(struct block block, size_t bytes, uintptr_t caller)
+{
+    size_t old_bytes = usable_size(block);
+    if (!heap_resize(block, bytes, WITHIN_BUDGET)) {
+        if (block.span->size_class != CLASS_LARGE || bytes <= old_bytes ||
+            heap_within_budget(bytes - old_bytes) || !threads_attach())
+            return false;
+        gc_make_room(bytes - old_bytes);
+        if (!heap_resize(block, bytes, WITHIN_MAXIMUM))
+            return false;
+    }
+    if (block.span->notes)
+        renote(block, old_bytes, bytes, caller);
+    return true;
+}
+
+bool allocate_resize_in_place(void *pointer, size_t bytes, uintptr_t caller)
+{
+    bool resized = resize_block(heap_claim(pointer, "realloc"), bytes, caller);
+    keep_in_register(pointer);
+    return resized;
+}
+
+void *allocate_resized(void *pointer, struct request request, uintptr_t caller)
+{
+    struct block block = heap_claim(pointer, "realloc");
+    size_t old_bytes = usable_size(block);
+    if (!request.zero && !(request.alignment && (uintptr_t)pointer % request.alignment) &&
+        resize_block(block, request.bytes, caller))
+        return pointer;
+    void *moved = request.zero || request.alignment ? allocate_request(request, caller)
+                                                    : allocate(request.bytes, caller);
+    if (!moved)
+        return NULL;
+    memcpy(moved, pointer, size_min(old_bytes, request.bytes));
+    release(pointer);
+    return moved;
+}

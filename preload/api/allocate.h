@@ -1,0 +1,37 @@
+/* What the exported allocation functions share once a fast path has said no. `caller` is the
+ * return address of the exported function. */
+#pragma once
+
+#include "heap/heap.h"
+
+void allocate_start(void);
+
+/* Collects if need be. Sets errno only on failure. */
+void *allocate_request(struct request request, uintptr_t caller);
+void *allocate_plain(size_t bytes, uintptr_t caller);
+
+/* `request` gives the new size, and what a block must be like if it has to move. */
+void *allocate_resized(void *pointer, struct request request, uintptr_t caller);
+bool allocate_resize_in_place(void *pointer, size_t bytes, uintptr_t caller);
+size_t allocate_usable_size(void *pointer);
+size_t allocate_usable_size_for(struct request request);
+
+void release_slowly(void *pointer);
+
+INLINE void *allocate(size_t bytes, uintptr_t caller)
+{
+    void *block = local_heap_take_fast(bytes);
+    return likely(block) ? block : allocate_plain(bytes, caller);
+}
+
+/* Whether free() does nothing at all with our blocks. */
+extern bool release_is_ignored;
+
+INLINE void release(void *pointer)
+{
+    size_t offset = (uintptr_t)pointer - heap_range.start;
+    if (likely(offset < load_relaxed(&heap_range.bytes)) &&
+        (release_is_ignored || likely(local_heap_free_fast(pointer))))
+        return;
+    release_slowly(pointer);
+}

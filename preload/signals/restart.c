@@ -1,0 +1,273 @@
+#include "preload/signals/restart.h"
+
+#include "heap/os/clock.h"
+#include "heap/os/image.h"
+#include "preload/calls/park.h"
+#include "preload/signals/transfers.h"
+
+#include <linux/futex.h>
+#include <signal.h>
+#include <string.h>
+
+/* How far before a `syscall` instruction its number is looked for. */
+enum { LOOK_BACK_BYTES = 40, SYSCALL_BYTES = 2 };
+/* Our signal can follow the return from a handler before the thread has run one instruction. */
+#define SAME_INTERRUPTION_TIME (500 * MILLISECOND)
+
+THREAD_LOCAL struct signal_history signal_history;
+
+static THREAD_LOCAL struct {
+    uintptr_t place;
+    uint64_t stamp;
+} last_program_interruption;
+
+enum timeout_form {
+    NOT_RESTARTED,
+    AS_IT_IS, /* no timeout, an absolute one, or one that the kernel has brought up to date */
+    MILLISECONDS,
+    TIMESPEC,
+    TIMESPEC_WITH_REMAINDER,
+};
+
+struct timeout {
+    uint8_t form;
+    uint8_t argument;
+};
+
+/* Every call that a handled signal ends with EINTR despite SA_RESTART, or cuts short. */
+static const struct timeout timeouts[] = {
+    [SYS_poll] = {MILLISECONDS, 2},
+    [SYS_epoll_wait] = {MILLISECONDS, 3},
+    [SYS_epoll_pwait] = {MILLISECONDS, 3},
+    [SYS_epoll_pwait2] = {TIMESPEC, 3},
+    [SYS_futex] = {TIMESPEC, 3},
+    [SYS_rt_sigtimedwait] = {TIMESPEC, 2},
+    [SYS_semtimedop] = {TIMESPEC, 3},
+    [SYS_io_getevents] = {TIMESPEC, 4},
+    [SYS_io_pgetevents] = {TIMESPEC, 4},
+    [SYS_nanosleep] = {TIMESPEC_WITH_REMAINDER, 0},
+    [SYS_clock_nanosleep] = {TIMESPEC_WITH_REMAINDER, 2},
+    [SYS_select] = {AS_IT_IS},
+    [SYS_pselect6] = {AS_IT_IS},
+    [SYS_ppoll] = {AS_IT_IS},
+    [SYS_pause] = {AS_IT_IS},
+    [SYS_rt_sigsuspend] = {AS_IT_IS},
+    [SYS_msgrcv] = {AS_IT_IS},
+    [SYS_msgsnd] = {AS_IT_IS},
+    [SYS_semop] = {AS_IT_IS},
+    [SYS_read] = {AS_IT_IS},
+    [SYS_readv] = {AS_IT_IS},
+    [SYS_preadv2] = {AS_IT_IS},
+    [SYS_write] = {AS_IT_IS},
+    [SYS_writev] = {AS_IT_IS},
+    [SYS_pwritev2] = {AS_IT_IS},
+    [SYS_recvfrom] = {AS_IT_IS},
+    [SYS_recvmsg] = {AS_IT_IS},
+    [SYS_recvmmsg] = {AS_IT_IS},
+    [SYS_sendto] = {AS_IT_IS},
+    [SYS_sendmsg] = {AS_IT_IS},
+    [SYS_sendmmsg] = {AS_IT_IS},
+    [SYS_accept] = {AS_IT_IS},
+    [SYS_accept4] = {AS_IT_IS},
+    [SYS_connect] = {AS_IT_IS},
+    [SYS_sendfile] = {AS_IT_IS},
+    [SYS_splice] = {AS_IT_IS},
+    [SYS_futex_waitv] = {AS_IT_IS},
+};
+
+static struct timeout timeout_of(const struct call *call)
+{
+    if ((size_t)call->number >= COUNT_OF(timeouts))
+        return (struct timeout){NOT_RESTARTED};
+    bool absolute = (call->number == SYS_clock_nanosleep && (call->args[1] & TIMER_ABSTIME)) ||
+                    (call->number == SYS_futex && (call->args[1] & FUTEX_CMD_MASK) != FUTEX_WAIT);
+    return absolute ? (struct timeout){AS_IT_IS} : timeouts[call->number];
+}
+
+static long make_raw(const struct call *call)
+{
+    const long *args = call->args;
+    return sys_unchecked(call->number, args[0], args[1], args[2], args[3], args[4], args[5]);
+}
+
+/* Makes an interrupted call again, for what is left of its timeout. */
+static long make_again(struct call call, uint64_t began)
+{
+    struct timeout timeout = timeout_of(&call);
+    long *argument = &call.args[timeout.argument];
+    uint64_t elapsed = clock_since_stamp(began);
+    struct timespec left;
+    if (timeout.form == MILLISECONDS && (int)*argument > 0) {
+        *argument = (long)size_minus((size_t)(int)*argument, elapsed / MILLISECOND);
+    } else if (timeout.form == TIMESPEC_WITH_REMAINDER && argument[1]) {
+        left = *(const struct timespec *)argument[1];
+        *argument = (long)&left;
+    } else if (timeout.form >= TIMESPEC && *argument) {
+        left = *(const struct timespec *)*argument;
+        if ((uint64_t)left.tv_sec < UINT64_MAX / SECOND - 1)
+            left = clock_timespec(
+                size_minus((uint64_t)left.tv_sec * SECOND + (uint64_t)left.tv_nsec, elapsed));
+        *argument = (long)&left;
+    }
+    long result = make_raw(&call);
+    /* The first attempt is still under way, and its timeout has another name. */
+    if (call.number == SYS_connect)
+        return result == -EALREADY ? -EINPROGRESS : result == -EISCONN ? 0 : result;
+    return result;
+}
+
+/* The first member, so that a handler of calls can find the rest. */
+struct restartable {
+    struct call call;
+    uint64_t began;
+    struct signal_history history;
+    long result;
+};
+
+/* Whether our signal came since the last look, and no handler of the program's ran. */
+static bool only_we_interrupted(struct signal_history *history)
+{
+    struct signal_history before = *history;
+    __atomic_signal_fence(__ATOMIC_SEQ_CST);
+    *history = signal_history;
+    return history->own_signals != before.own_signals &&
+           history->program_handlers == before.program_handlers;
+}
+
+static long carry_on(const struct call *call)
+{
+    struct restartable state = *(const struct restartable *)call;
+    while (only_we_interrupted(&state.history) && timeout_of(call).form != NOT_RESTARTED) {
+        struct call rest;
+        if (state.result == -EINTR) {
+            state.result = make_again(*call, state.began);
+            continue;
+        }
+        /* The rest goes one part at a time, so it may take several rounds. */
+        for (long moved = 1; moved > 0 && transfer_remainder(call, state.result, &rest);) {
+            moved = make_raw(&rest);
+            state.result += moved > 0 ? moved : 0;
+            bool interrupted = only_we_interrupted(&state.history);
+            if (moved < rest.args[2])
+                moved = interrupted && (moved > 0 || moved == -EINTR);
+        }
+    }
+    return state.result;
+}
+
+static long make_and_carry_on(const struct call *call)
+{
+    struct restartable state = *(const struct restartable *)call;
+    state.result = make_raw(call);
+    return carry_on(&state.call);
+}
+
+long restart_make_call(const struct call *call, uint64_t began)
+{
+    struct restartable state = {*call, began, signal_history, 0};
+    return park_around(make_and_carry_on, &state.call, 0);
+}
+
+/* ---- Finding the call in a signal context. The kernel has replaced its number by the result. */
+
+/* The kernel reads the mask before it rejects the operation. */
+static bool is_readable(const uint8_t *address)
+{
+    return sys(SYS_rt_sigprocmask, -1, address, NULL, sizeof(uint64_t)) == -EINVAL;
+}
+
+static bool is_syscall(const uint8_t *code)
+{
+    return code[0] == 0x0f && code[1] == 0x05;
+}
+
+/* mov from another register to eax or rax, ending at `end`. */
+static long number_from_register(const uint8_t *end, const greg_t *registers)
+{
+    static const int by_encoding[16] = {-1,      -1,      REG_RDX, REG_RBX, -1,      REG_RBP,
+                                        REG_RSI, REG_RDI, REG_R8,  REG_R9,  REG_R10, -1,
+                                        REG_R12, REG_R13, REG_R14, REG_R15};
+    if (end[-2] != 0x89 || (end[-1] & 0xc7) != 0xc0)
+        return -1;
+    bool has_prefix = (end[-3] & 0xf0) == 0x40;
+    int source = by_encoding[(end[-1] >> 3 & 7) | (has_prefix && (end[-3] & 4) ? 8 : 0)];
+    return source < 0 || (has_prefix && (end[-3] & 1)) ? -1 : (int)registers[source];
+}
+
+/* The last thing put in eax before the instruction, or -1. */
+static long number_before(const uint8_t *instruction, const greg_t *registers)
+{
+    for (const uint8_t *end = instruction; end > instruction - LOOK_BACK_BYTES; end--) {
+        uint32_t immediate;
+        memcpy(&immediate, end - 4, sizeof immediate);
+        bool to_eax = end[-5] == 0xb8 && end[-6] != 0x41;
+        bool to_rax = end[-7] == 0x48 && end[-6] == 0xc7 && end[-5] == 0xc0;
+        if ((to_eax || to_rax) && immediate < 1024)
+            return immediate;
+        if (end[-2] == 0x31 && end[-1] == 0xc0 && end[-3] != 0x45)
+            return SYS_read;
+        if (end == instruction && number_from_register(end, registers) >= 0)
+            return number_from_register(end, registers);
+        /* Anything further back belongs to other code. */
+        if (is_syscall(end - 2) ||
+            (end[-2] == 0x89 && (end[-1] & 0xc7) == 0xc0 && (end[-3] & 0xf1) != 0x41))
+            break;
+    }
+    return -1;
+}
+
+/* `syscall` leaves its return address in rcx, which tells a call that has just ended. */
+static bool find_call(const ucontext_t *context, struct call *call)
+{
+    const greg_t *registers = context->uc_mcontext.gregs;
+    const uint8_t *instruction = (const uint8_t *)registers[REG_RIP] - SYSCALL_BYTES;
+    if (registers[REG_RCX] != registers[REG_RIP] ||
+        range_has(image_range(), (uintptr_t)instruction) ||
+        !is_readable(instruction - LOOK_BACK_BYTES - 8) || !is_readable(instruction - 6) ||
+        !is_syscall(instruction))
+        return false;
+    *call = (struct call){number_before(instruction, registers),
+                          {registers[REG_RDI], registers[REG_RSI], registers[REG_RDX],
+                           registers[REG_R10], registers[REG_R8], registers[REG_R9]},
+                          NULL};
+    return timeout_of(call).form != NOT_RESTARTED;
+}
+
+static uintptr_t place_of(const ucontext_t *context)
+{
+    return (uintptr_t)(context->uc_mcontext.gregs[REG_RIP] ^ context->uc_mcontext.gregs[REG_RSP]);
+}
+
+void restart_note_program_handler(const ucontext_t *context)
+{
+    const greg_t *registers = context->uc_mcontext.gregs;
+    if (registers[REG_RCX] == registers[REG_RIP]) {
+        last_program_interruption.place = place_of(context);
+        last_program_interruption.stamp = clock_stamp();
+    }
+}
+
+/* Where the start of the call is unknown, only a recent interruption at the same place counts. */
+static bool program_interrupted_it(const ucontext_t *context, uint64_t began)
+{
+    uint64_t stamp = last_program_interruption.stamp;
+    return last_program_interruption.place == place_of(context) && stamp > began &&
+           clock_since_stamp(stamp) < SAME_INTERRUPTION_TIME;
+}
+
+void restart_interrupted(ucontext_t *context, struct signal_history before, uint64_t began)
+{
+    greg_t *result = &context->uc_mcontext.gregs[REG_RAX];
+    struct restartable state = {
+        .began = began ? began : clock_stamp(), .history = before, .result = *result};
+    if ((*result != -EINTR && *result <= 0) || !find_call(context, &state.call) ||
+        program_interrupted_it(context, began))
+        return;
+    struct call rest;
+    if (*result > 0 && !transfer_remainder(&state.call, *result, &rest))
+        return;
+    uint64_t mask;
+    memcpy(&mask, &context->uc_sigmask, sizeof mask);
+    sys_restore_signals(mask);
+    *result = park_around(carry_on, &state.call, 0);
+}
