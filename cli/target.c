@@ -11,7 +11,7 @@
 #include <signal.h>
 #include <unistd.h>
 
-enum { POLL_MILLISECONDS = 100 };
+enum { FIRST_WAIT_MILLISECONDS = 20, LONGEST_WAIT_MILLISECONDS = 250 };
 
 static FILE *open_entry(struct target target, const char *name)
 {
@@ -138,37 +138,55 @@ struct target target_open(const char *operand)
     return target;
 }
 
-static long send_request(struct target target, enum request_kind kind, uint64_t token)
+static void send_request(struct target target, enum request_kind kind, uint64_t token)
 {
+    if (strtoull(status_field(target, "ShdPnd:"), NULL, 16) & sys_signal_bit(REQUEST_SIGNAL))
+        return;
+    /* It may have executed another program since it was last asked, or be on its way out. */
+    if (!is_under_dustpan(target))
+        return;
     siginfo_t request = {.si_signo = REQUEST_SIGNAL, .si_errno = kind, .si_code = SI_QUEUE};
     request.si_pid = getpid();
     request.si_uid = getuid();
     request.si_value.sival_ptr = (void *)token;
-    return sys(SYS_rt_sigqueueinfo, target.pid, REQUEST_SIGNAL, &request);
+    long result = sys(SYS_rt_sigqueueinfo, target.pid, REQUEST_SIGNAL, &request);
+    if (result < 0 && result != -ESRCH)
+        fail("cannot ask process %d: %s", target.pid, strerror((int)-result));
 }
 
+static _Noreturn void give_up(struct target target, double seconds)
+{
+    const char *cause = "";
+    if (strchr("Tt", *status_field(target, "State:")))
+        cause = ": it is stopped";
+    else if (!is_under_dustpan(target))
+        cause = ": it is no longer running under dustpan";
+    else if (atoi(status_field(target, "Seccomp:")))
+        cause = ": its seccomp filter may forbid sockets";
+    fail("process %d did not answer in %g seconds%s", target.pid, seconds, cause);
+}
+
+/* The library drops a request that interrupts it, so this asks until the answer begins. */
 struct letter target_ask(struct target target, enum request_kind kind, double timeout_seconds)
 {
     struct inbox inbox = inbox_open();
-    /* It may have executed another program since it was last asked. */
-    bool askable = is_under_dustpan(target);
-    if (!askable && !has_ended(target))
-        fail("process %d is no longer running under dustpan", target.pid);
-    long result = askable ? send_request(target, kind, inbox.token) : -ESRCH;
-    if (result < 0 && result != -ESRCH)
-        fail("cannot ask process %d: %s", target.pid, strerror((int)-result));
     uint64_t deadline = clock_now() + (uint64_t)(timeout_seconds * (double)SECOND);
     struct letter answer = {0};
+    size_t wait = FIRST_WAIT_MILLISECONDS;
     for (bool ended = false; !answer.text && !ended;) {
         if (clock_now() > deadline)
-            fail("process %d did not answer in %g seconds%s", target.pid, timeout_seconds,
-                 strchr("Tt", *status_field(target, "State:")) ? ": it is stopped" : "");
-        poll(&(struct pollfd){inbox.fd, POLLIN, 0}, 1, POLL_MILLISECONDS);
+            give_up(target, timeout_seconds);
+        if (!inbox.partial.count)
+            send_request(target, kind, inbox.token);
+        poll(&(struct pollfd){inbox.fd, POLLIN, 0}, 1, (int)wait);
+        wait = size_min(wait + wait / 4, LONGEST_WAIT_MILLISECONDS);
         ended = !inbox_receive(&inbox) && has_ended(target) && !inbox_receive(&inbox);
         FOR_EACH_ITEM(letter, inbox.letters)
             if (letter->pid == target.pid)
                 answer = *letter;
     }
     close(inbox.fd);
+    free(inbox.partial.items);
+    free(inbox.letters.items);
     return answer;
 }

@@ -1,14 +1,15 @@
 #include "preload/hooks.h"
 
-#include "heap/os/clock.h"
 #include "preload/options/options.h"
 #include "preload/report/log.h"
 #include "preload/report/report.h"
 #include "preload/sites/capture.h"
 #include "preload/sites/live_state.h"
+#include "preload/threads.h"
+#include "scan/gc.h"
 
-/* For a collection or a snapshot in another thread to end. */
-#define PATIENCE (30 * SECOND)
+/* Requests are repeated until they are answered, since one may come at a bad moment. */
+static void *last_token;
 
 struct call {
     struct live_state caller;
@@ -20,10 +21,10 @@ struct call {
 /* The collector's lock keeps reports apart, and its stack has room for them. */
 static void run_alone(void (*work)(void *), struct call *call)
 {
-    if (!lock_acquire_by(&collector_lock, clock_now() + PATIENCE))
+    if (!threads_attach() || !gc_exclude())
         return;
     world_enter(work, call);
-    lock_release(&collector_lock);
+    gc_admit();
 }
 
 static void start(void *unused)
@@ -99,15 +100,19 @@ void hooks_after_fork(bool in_child)
 enum request_kind hooks_request_kind(const siginfo_t *info)
 {
     bool known = info->si_code == SI_QUEUE && info->si_errno >= REQUEST_STATS &&
-                 info->si_errno <= REQUEST_SNAPSHOT;
+                 info->si_errno <= REQUEST_SNAPSHOT &&
+                 info->si_value.sival_ptr != load_relaxed(&last_token);
     return known ? (enum request_kind)info->si_errno : 0;
 }
 
 static void answer(void *argument)
 {
     const struct call *call = argument;
-    report_answer(hooks_request_kind(call->request), (uintptr_t)call->request->si_value.sival_ptr,
-                  &call->caller);
+    enum request_kind kind = hooks_request_kind(call->request);
+    if (!kind)
+        return;
+    store_relaxed(&last_token, call->request->si_value.sival_ptr);
+    report_answer(kind, (uintptr_t)last_token, &call->caller);
 }
 
 void hooks_request(const siginfo_t *request)

@@ -28,7 +28,8 @@ void hooks_before_confinement(void);
 void hooks_before_fork(void);
 void hooks_after_fork(bool in_child);
 
-/* The request that another process queued with this signal, or 0 if it is none. */
+/* The request that another process queued with this signal, or 0 if it is none or has been taken
+ * up. */
 enum request_kind hooks_request_kind(const siginfo_t *info);
 
 /* Answers one, in signal context. For REQUEST_COLLECT the caller has collected first. */
