@@ -17,10 +17,10 @@ $(LIBRARY_OBJECTS): $(BUILD)/library/%.o: %
 
 -include $(LIBRARY_OBJECTS:.o=.d)
 
-# A private jemalloc, since the program may bring its own: four functions stay visible under new
+# A private jemalloc, since the program may bring its own: only a few symbols stay visible under new
 # names, and what it would ask of libc goes to heap/large/imports.c.
 JEMALLOC_ARCHIVE = $(shell $(CC) -print-file-name=libjemalloc_pic.a)
-JEMALLOC_EXPORTS = mallocx xallocx dallocx mallctl malloc_conf
+JEMALLOC_EXPORTS = mallocx xallocx dallocx mallctl malloc_conf je_opt_cache_oblivious
 JEMALLOC_IMPORTS = pthread_key_create pthread_setspecific pthread_atfork mmap munmap madvise \
 	sysconf sched_getaffinity clock_gettime secure_getenv readlink syscall
 JEMALLOC_IMPORTS += exp log round _Unwind_Backtrace _Unwind_GetIP

@@ -18,6 +18,7 @@ size_t private_xallocx(void *block, size_t bytes, size_t extra, int flags);
 void private_dallocx(void *block, int flags);
 int private_mallctl(const char *name, void *old, size_t *old_bytes, void *new, size_t new_bytes);
 extern const char *private_malloc_conf;
+extern bool private_je_opt_cache_oblivious;
 #pragma GCC visibility pop
 
 #define START_STACK_BYTES (64 * KIB)
@@ -121,9 +122,11 @@ static extent_hooks_t extent_hooks = {.alloc = claim_extent,
 
 static void configure(void *started)
 {
-    private_malloc_conf = "narenas:1,tcache:false,cache_oblivious:false,retain:true,"
+    private_malloc_conf = "narenas:1,tcache:false,retain:true,"
                           "dirty_decay_ms:-1,muzzy_decay_ms:0,oversize_threshold:0,"
                           "lg_extent_max_active_fit:64";
+    /* It would shift each block by some cache lines. 5.3.0 does not parse the option for this. */
+    private_je_opt_cache_oblivious = false;
     extent_hooks_t *hooks = &extent_hooks;
     *(bool *)started =
         private_mallctl("arena.0.extent_hooks", NULL, NULL, &hooks, sizeof(extent_hooks_t *)) == 0;
