@@ -1,0 +1,6 @@
+#include "tests/cli/units.h"
+
+int main(void)
+{
+    return run_option_tests() + run_suppression_tests() + run_fuzz_tests() != 0;
+}
