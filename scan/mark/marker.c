@@ -17,7 +17,7 @@
 /* In work.start: that has been asked. */
 #define DENSE ((uintptr_t)1)
 
-enum { PREFETCH_DEPTH = 16 };
+enum { PREFETCH_DEPTH = 32 };
 
 /* The marker's hot fields, in registers while a loop runs. */
 struct cursor {
@@ -158,6 +158,7 @@ INLINE void step(struct marker *marker, size_t quota, filter_function *filter, e
         while (cursor.top > bottom && queued - taken < PREFETCH_DEPTH) {
             struct work next = *--cursor.top;
             __builtin_prefetch((const void *)next.start);
+            __builtin_prefetch((const void *)(next.start + FILTER_BYTES - GRANULE_BYTES));
             queue[queued++ % PREFETCH_DEPTH] = next;
         }
         if (queued == taken)
