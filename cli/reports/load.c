@@ -180,6 +180,7 @@ static struct process read_process(struct loader *loader, json_t *object)
         .program = kept_string(loader, object, "program",
                                first_word ? must_have(strdup(basename(first_word))) : "?"),
         .sampled = json_is_true(json_object_get(leaks, "sampled")),
+        .recursion_folded = json_is_true(json_object_get(leaks, "recursion_folded")),
         .reachable = read_amount(loader, object_field(loader, leaks, "reachable")),
         .facts = must_have(json_object()),
     };

@@ -62,6 +62,7 @@ struct process {
     const char *program;
     const char *unchecked_reason; /* NULL if a leak check ran */
     bool sampled;
+    bool recursion_folded;
     struct amount reachable;
     json_t *facts; /* mode, command, event, gc and so on, as they were read */
 };

@@ -65,8 +65,9 @@ static json_t *save_process(const struct process *process)
 {
     json_t *object = must_have(json_copy(process->facts));
     json_object_set_new(object, "leaks",
-                        json_pack("{sb sb ss? so}", "checked", !process->unchecked_reason,
-                                  "sampled", process->sampled, "reason", process->unchecked_reason,
+                        json_pack("{sb sb sb ss? so}", "checked", !process->unchecked_reason,
+                                  "sampled", process->sampled, "recursion_folded",
+                                  process->recursion_folded, "reason", process->unchecked_reason,
                                   "reachable", save_amount(process->reachable)));
     return object;
 }

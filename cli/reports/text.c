@@ -233,6 +233,11 @@ static void print_notes(struct text_style style, const struct report *report)
         fprintf(style.out, "  %s was ended by signal %lld (%s)\n", process_text(first), signal,
                 strsignal((int)signal));
     print_unchecked(style, report);
+    bool folded = false;
+    FOR_EACH_ITEM(process, report->processes)
+        folded |= process->recursion_folded;
+    if (folded && report->sites.count)
+        fputs("  there were so many stacks that later ones leave out their recursion\n", style.out);
     if (is_sampled(report))
         fputs("  amounts are estimates from sampled allocations\n", style.out);
 }

@@ -116,44 +116,48 @@ const struct interval *image_symbol(struct image *image, uint64_t address)
     return intervals_find(&image->symbols, address);
 }
 
-static void add_ranges(struct intervals *intervals, Dwarf_Die *die, struct intervals *functions)
+static int add_scope(Dwarf_Die *die, void *to)
 {
+    struct intervals *intervals = to;
+    struct intervals *inner = NULL;
     Dwarf_Addr base = 0;
     Dwarf_Addr start = 0;
     Dwarf_Addr end = 0;
-    /* Code that the linker discarded is left at address 0. */
-    for (ptrdiff_t next = 0; (next = dwarf_ranges(die, next, &base, &start, &end)) > 0;)
-        if (start)
-            LIST_ADD(*intervals,
-                     (struct interval){.range = {start, end}, .die = *die, .functions = functions});
-}
-
-static int add_function(Dwarf_Die *function, void *functions)
-{
-    add_ranges(functions, function, NULL);
+    for (ptrdiff_t next = 0; (next = dwarf_ranges(die, next, &base, &start, &end)) > 0;) {
+        /* Code that the linker discarded is left at address 0. */
+        if (!start || start == end)
+            continue;
+        inner = inner ?: NEW(struct intervals, 1);
+        LIST_ADD(*intervals, (struct interval){.range = {start, end}, .die = *die, .inner = inner});
+    }
     return DWARF_CB_OK;
 }
 
 /* libdw's own look-ups walk a whole unit for each address, and need a table that clang omits. */
-Dwarf_Die *image_unit(struct image *image, uint64_t *address, Dwarf_Die **function)
+struct interval *image_unit(struct image *image, uint64_t *address)
 {
     if (!image->units.ready) {
         Dwarf *debug = dwfl_module_getdwarf(image->module, &image->debug_bias);
         Dwarf_Die die;
         for (Dwarf_CU *unit = NULL;
              dwarf_get_units(debug, unit, &unit, NULL, NULL, &die, NULL) == 0;)
-            add_ranges(&image->units, &die, NEW(struct intervals, 1));
+            add_scope(&die, &image->units);
         intervals_finish(&image->units);
     }
     *address -= image->debug_bias;
-    struct interval *unit = intervals_find(&image->units, *address);
-    if (!unit)
-        return NULL;
-    if (!unit->functions->ready) {
-        dwarf_getfuncs(&unit->die, add_function, unit->functions, 0);
-        intervals_finish(unit->functions);
+    return intervals_find(&image->units, *address);
+}
+
+struct interval *image_inner_scope(struct interval *scope, uint64_t address)
+{
+    if (!scope->inner->ready) {
+        Dwarf_Die child;
+        /* It finds the functions in namespaces too, and refuses whatever is not a unit. */
+        if (dwarf_getfuncs(&scope->die, add_scope, scope->inner, 0) < 0)
+            for (int end = dwarf_child(&scope->die, &child); !end;
+                 end = dwarf_siblingof(&child, &child))
+                add_scope(&child, scope->inner);
+        intervals_finish(scope->inner);
     }
-    struct interval *found = intervals_find(unit->functions, *address);
-    *function = found ? &found->die : NULL;
-    return &unit->die;
+    return intervals_find(scope->inner, address);
 }

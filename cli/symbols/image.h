@@ -15,6 +15,9 @@ void image_set_root(const char *root);
 /* The function or variable at an address, or NULL. */
 const struct interval *image_symbol(struct image *image, uint64_t address);
 
-/* The compilation unit at an address, or NULL. `*function` is the function there, or NULL.
- * `*address` becomes the address in the debug information. */
-Dwarf_Die *image_unit(struct image *image, uint64_t *address, Dwarf_Die **function);
+/* The compilation unit at an address, or NULL. `*address` becomes the address in the debug
+ * information. */
+struct interval *image_unit(struct image *image, uint64_t *address);
+
+/* The function within a unit, or the block or inlined call within a function. NULL if none. */
+struct interval *image_inner_scope(struct interval *scope, uint64_t address);

@@ -1,4 +1,4 @@
-/* Finds what lies at an address: a symbol, a compilation unit or a function. */
+/* Finds what lies at an address: a symbol, or a scope of the debug information. */
 #pragma once
 
 #include "cli/common.h"
@@ -7,10 +7,10 @@
 
 struct interval {
     struct range range;
-    const char *name;            /* of a symbol */
-    unsigned rank;               /* of those that start together, the lowest is found */
-    Dwarf_Die die;               /* of a unit or function */
-    struct intervals *functions; /* of a unit */
+    const char *name;        /* of a symbol */
+    unsigned rank;           /* of those that start together, the lowest is found */
+    Dwarf_Die die;           /* of a unit, function or inner scope */
+    struct intervals *inner; /* the scopes directly within it; shared by all its ranges */
 };
 
 struct intervals {

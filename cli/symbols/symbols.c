@@ -41,40 +41,29 @@ static void set_source(struct frame *frame, const char *file, unsigned line)
     frame->line = file ? line : 0;
 }
 
-static bool enter_scope(Dwarf_Die *scope, uint64_t address)
-{
-    Dwarf_Die child;
-    for (int end = dwarf_child(scope, &child); !end; end = dwarf_siblingof(&child, &child))
-        if (dwarf_haspc(&child, address) == 1) {
-            *scope = child;
-            return true;
-        }
-    return false;
-}
-
 /* Adds the inlined frames, and leaves the real frame's line in `frame`. */
 static void resolve_lines(struct image *image, struct frame *frame, struct stack *frames)
 {
     uint64_t address = frame->offset;
-    Dwarf_Die *function = NULL;
-    Dwarf_Die *unit = image_unit(image, &address, &function);
-    Dwarf_Line *line = unit ? dwarf_getsrc_die(unit, address) : NULL;
+    struct interval *unit = image_unit(image, &address);
+    Dwarf_Line *line = unit ? dwarf_getsrc_die(&unit->die, address) : NULL;
     int number = 0;
     if (!line || dwarf_lineno(line, &number) != 0)
         return;
     set_source(frame, dwarf_linesrc(line, NULL, NULL), (unsigned)number);
-    if (!function)
+    struct interval *scope = image_inner_scope(unit, address);
+    if (!scope)
         return;
     if (!frame->function)
-        set_name(frame, name_of(function));
+        set_name(frame, name_of(&scope->die));
 
     Dwarf_Die inlined[INLINE_LIMIT];
     size_t count = 0;
-    for (Dwarf_Die scope = *function; count < INLINE_LIMIT && enter_scope(&scope, address);)
-        if (dwarf_tag(&scope) == DW_TAG_inlined_subroutine)
-            inlined[count++] = scope;
+    while (count < INLINE_LIMIT && (scope = image_inner_scope(scope, address)))
+        if (dwarf_tag(&scope->die) == DW_TAG_inlined_subroutine)
+            inlined[count++] = scope->die;
     Dwarf_Files *files = NULL;
-    dwarf_getsrcfiles(unit, &files, NULL);
+    dwarf_getsrcfiles(&unit->die, &files, NULL);
     while (count--) {
         struct frame inner = *frame;
         inner.inlined = true;

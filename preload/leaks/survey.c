@@ -20,8 +20,7 @@ static bool site_is_root(uint32_t site)
 {
     if (site < SITE_FIRST)
         return site == SITE_DUSTPAN;
-    const struct module *module = frame_get(stack_node(site).frame)->module;
-    return module && module->is_loader;
+    return range_has(modules_loader(), frame_get(stack_node(site).frame)->address);
 }
 
 static bool add_site(struct survey *survey, struct surveyed_site site)

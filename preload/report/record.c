@@ -6,6 +6,7 @@
 #include "preload/report/protocol.h"
 #include "preload/report/record_sites.h"
 #include "preload/report/writer.h"
+#include "preload/sites/stacks.h"
 #include "scan/stats.h"
 
 #include <limits.h>
@@ -93,6 +94,7 @@ long record_write(const struct record *record, int fd, uint64_t token)
                   survey->unchecked_reason ? "false" : "true",
                   options.mode == MODE_RUN ? "true" : "false");
     writer_string(survey->unchecked_reason);
+    writer_format(", \"recursion_folded\": %s", stacks_are_folded() ? "true" : "false");
     /* A script that looks for zero must not find it where a check was due and did not run. */
     bool known = !survey->unchecked_reason || options.mode == MODE_RUN;
     for (size_t kind = 0; kind < SITE_KIND_COUNT; kind++)

@@ -54,7 +54,7 @@ static void write_frame_number(uint32_t number)
 static void write_stack(uint32_t site, size_t limit, bool spelled_out)
 {
     writer_format("[");
-    for (size_t count = 0; site >= SITE_FIRST && count < limit; count++) {
+    for (size_t count = 0; site >= SITE_FIRST && count < size_min(limit, options.depth); count++) {
         struct stack_node node = stack_node(site);
         writer_format("%s", count ? "," : "");
         if (spelled_out)

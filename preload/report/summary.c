@@ -31,7 +31,8 @@ static void print_site(const struct surveyed_site *site, int fd)
     print_line(fd, "%zu bytes in %zu blocks, %s:", site->amount.bytes, site->amount.blocks,
                site_kind_names[site->kind]);
     uint32_t node = site->site;
-    for (size_t count = 0; node >= SITE_FIRST && count < FRAMES_SHOWN; count++) {
+    for (size_t count = 0; node >= SITE_FIRST && count < size_min(FRAMES_SHOWN, options.depth);
+         count++) {
         const struct frame *frame = frame_get(stack_node(node).frame);
         const char *function = names_function(frame);
         print_line(fd, "    %s%s%s+0x%lx", function ? function : "", function ? "  " : "",

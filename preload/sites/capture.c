@@ -1,59 +1,80 @@
 #include "preload/sites/capture.h"
 
-#include "heap/os/lock.h"
 #include "heap/os/memory.h"
 #include "heap/os/message.h"
 #include "preload/sites/fallback.h"
 #include "preload/sites/paths.h"
-#include "preload/sites/sampling.h"
 #include "preload/sites/stacks.h"
+#include "preload/sites/tables_lock.h"
+#include "preload/sites/walk.h"
 
 #include <errno.h>
 
-/* Guards writing to the modules, frames, stacks and paths, and the spare walks. Nothing is called
- * under it that could wait for the program. */
-static struct lock lock;
+/* At first every walk leaves a path. Later only some do, so that a stack must be common to get one.
+ */
+enum { EAGER_WALKS = 4096, WALKS_PER_PATH = 16 };
+
+struct lock tables_lock;
 
 /* Not SITE_NONE while this thread is in here: the site for allocations that interrupt it, from a
  * signal handler, libunwind or a fork handler. */
 static THREAD_LOCAL uint32_t nested_site;
 static THREAD_LOCAL bool locked_for_fork;
 
-/* A walk is too large for the smallest stacks that programs allocate on. */
-struct pooled_walk {
-    struct pooled_walk *next;
-    struct walk walk;
+/* There are as many of these as threads have ever walked at once. */
+struct pooled_walker {
+    struct pooled_walker *next;
+    bool busy;
+    size_t walks;
+    uint64_t checks[WALK_CHECK_LIMIT];
+    struct walker walker;
 };
 
-static struct pooled_walk *spare_walks;
+static struct pooled_walker *walkers;
+static THREAD_LOCAL struct pooled_walker *last_walker;
 
-static uint32_t add_frame(uintptr_t address)
+static bool try_to_take(struct pooled_walker *pooled)
 {
-    lock_acquire(&lock);
-    uint32_t number = frame_add(address);
-    lock_release(&lock);
-    return number;
+    return !__atomic_exchange_n(&pooled->busy, true, __ATOMIC_ACQUIRE);
 }
 
-static bool is_in_loader(uintptr_t address)
+static struct pooled_walker *take_walker(void)
 {
-    uint32_t number = frame_find(address);
-    const struct module *module = number ? frame_get(number)->module : module_at(address);
-    return module && module->is_loader;
+    if (likely(last_walker && try_to_take(last_walker)))
+        return last_walker;
+    lock_acquire(&tables_lock);
+    if (options.mode == MODE_LEAKS)
+        paths_start();
+    struct pooled_walker *pooled = walkers;
+    while (pooled && !try_to_take(pooled))
+        pooled = pooled->next;
+    if (!pooled && (pooled = memory_take(sizeof *pooled))) {
+        pooled->busy = true;
+        pooled->next = walkers;
+        walkers = pooled;
+    }
+    lock_release(&tables_lock);
+    return last_walker = pooled;
 }
 
-/* The loader allocates before it maps anything, so watching its allocations catches every reuse
- * of an unloaded module's addresses, even where libc unloads one without dlclose. Sampling sees too
- * few of them, and looks every time. Returns whether this stack may be remembered. */
-static bool watch_for_unloading(uintptr_t caller)
+static void look_for_unloading(void)
 {
-    if (options.mode == MODE_LEAKS && !is_in_loader(caller - 1))
-        return paths_start();
+    lock_acquire(&tables_lock);
     if (modules_notice_unloading()) {
-        paths_forget();
+        stacks_forget_addresses();
         fallback_forget_modules();
     }
-    return false;
+    lock_release(&tables_lock);
+}
+
+static void leave_path(struct pooled_walker *pooled, const uintptr_t *frame, uintptr_t caller,
+                       uint32_t site)
+{
+    size_t count = walk_list_checks(&pooled->walker, frame, pooled->checks);
+    lock_acquire(&tables_lock);
+    if (count && path_buckets && pooled->walker.epoch == stacks_epoch())
+        paths_add(frame, caller, pooled->checks, count, site);
+    lock_release(&tables_lock);
 }
 
 static NOINLINE uint32_t capture_by_walking(const uintptr_t *frame, uintptr_t caller)
@@ -61,36 +82,28 @@ static NOINLINE uint32_t capture_by_walking(const uintptr_t *frame, uintptr_t ca
     if (nested_site)
         return nested_site;
     nested_site = SITE_UNKNOWN;
-    int program_errno = errno;
     uint32_t site = SITE_UNKNOWN;
-
-    lock_acquire(&lock);
-    bool memorable = watch_for_unloading(caller);
-    struct pooled_walk *pooled = spare_walks ? spare_walks : memory_take(sizeof *pooled);
-    spare_walks = pooled ? pooled->next : NULL;
-    lock_release(&lock);
-
-    if (pooled) {
-        struct walk *walk = &pooled->walk;
-        walk_stack(walk, frame, add_frame);
-        lock_acquire(&lock);
-        site = stack_intern(walk->frames, walk->frame_count);
-        if (options.mode == MODE_RUN)
-            sampling_make_room(stack_limit());
-        if (memorable && walk->repeatable)
-            paths_add(frame, caller, walk->checks, walk->check_count, site);
-        pooled->next = spare_walks;
-        spare_walks = pooled;
-        lock_release(&lock);
+    /* The loader allocates before it maps anything, so watching its allocations catches every reuse
+     * of an unloaded module's addresses, even where libc unloads one without dlclose. Sampling sees
+     * too few of them, and looks every time. */
+    bool watched = options.mode == MODE_RUN || range_has(modules_loader(), caller);
+    if (unlikely(watched))
+        look_for_unloading();
+    struct pooled_walker *pooled = take_walker();
+    if (likely(pooled)) {
+        site = walk_stack(&pooled->walker, frame);
+        pooled->walks++;
+        if (!watched && (pooled->walks < EAGER_WALKS || pooled->walks % WALKS_PER_PATH == 0))
+            leave_path(pooled, frame, caller, site);
+        store_release(&pooled->busy, false);
     }
-    errno = program_errno;
     nested_site = SITE_NONE;
     return site;
 }
 
 static void verify(const uintptr_t *frame, uint32_t site)
 {
-    if (nested_site)
+    if (nested_site || stacks_are_folded())
         return;
     nested_site = SITE_DUSTPAN;
     int program_errno = errno;
@@ -128,7 +141,7 @@ void capture_before_fork(void)
         return;
     nested_site = SITE_UNKNOWN;
     fallback_before_fork();
-    lock_acquire(&lock);
+    lock_acquire(&tables_lock);
     locked_for_fork = true;
 }
 
@@ -136,12 +149,10 @@ void capture_after_fork(bool in_child)
 {
     if (!locked_for_fork)
         return;
-    if (in_child) {
+    if (in_child)
         stacks_begin_child();
-        paths_forget();
-    }
     locked_for_fork = false;
-    lock_release(&lock);
+    lock_release(&tables_lock);
     fallback_after_fork(in_child);
     nested_site = SITE_NONE;
 }

@@ -1,8 +1,10 @@
 #include "preload/sites/fallback.h"
 
 #include "heap/os/clock.h"
+#include "heap/os/image.h"
 #include "heap/os/lock.h"
 #include "heap/os/message.h"
+#include "preload/options/options.h"
 #include "preload/sites/stacks.h"
 
 #define UNW_LOCAL_ONLY
@@ -110,26 +112,33 @@ static bool begin_at(struct position position)
     return unwind.init_local(&cursor, &context) == 0;
 }
 
-enum fallback_result fallback_step(struct position position, struct fallback_step *step)
+static enum step_result step_locked(struct position *position, struct step *step)
+{
+    if (!begin_at(*position) || unwind.step(&cursor) <= 0)
+        return STEP_ENDED;
+    /* After a frame pointer libunwind only guesses the stack pointer, but it is above this slot. */
+    const uintptr_t *return_slot = slot_of(UNW_X86_64_RIP);
+    if ((uintptr_t)return_slot < position->sp || *return_slot < PAGE_BYTES)
+        return STEP_ENDED;
+    step->return_slot = return_slot;
+    step->return_word = *return_slot;
+    step->bp_slot = slot_of(UNW_X86_64_RBP);
+    *position = (struct position){step->return_word - 1, (uintptr_t)(return_slot + 1),
+                                  read_register(UNW_X86_64_RBP)};
+    return STEP_MADE;
+}
+
+enum step_result fallback_step(struct position *position, struct step *step)
 {
     if (!load_acquire(&loaded))
-        return FALLBACK_ENDED;
+        return STEP_ENDED;
     if (!lock_acquire_by(&lock, clock_now() + PATIENCE))
-        return FALLBACK_BUSY;
-    bool stepped = begin_at(position) && unwind.step(&cursor) > 0;
-    if (stepped) {
-        step->caller = (struct position){read_register(UNW_REG_IP) - 1, read_register(UNW_REG_SP),
-                                         read_register(UNW_X86_64_RBP)};
-        step->return_slot = slot_of(UNW_X86_64_RIP);
-        step->bp_slot = slot_of(UNW_X86_64_RBP);
-        /* After a frame pointer, libunwind only guesses the stack pointer. */
-        if (step->return_slot)
-            step->caller.sp = (uintptr_t)(step->return_slot + 1);
-    }
+        return STEP_UNSURE;
+    int program_errno = errno;
+    enum step_result result = step_locked(position, step);
+    errno = program_errno;
     lock_release(&lock);
-    return stepped && step->caller.sp > position.sp && step->caller.address + 1 >= PAGE_BYTES
-               ? FALLBACK_STEPPED
-               : FALLBACK_ENDED;
+    return result;
 }
 
 void fallback_forget_modules(void)
@@ -151,14 +160,6 @@ void fallback_after_fork(bool in_child)
         loaded = false;
 }
 
-static bool is_dustpan(uintptr_t address)
-{
-    struct dl_find_object own;
-    return _dl_find_object(&loaded, &own) == 0 &&
-           range_has((struct range){(uintptr_t)own.dlfo_map_start, (uintptr_t)own.dlfo_map_end},
-                     address);
-}
-
 /* Compares as far as the tables go: beyond them both are libunwind's guess. */
 static void compare_stacks(uint32_t site)
 {
@@ -166,7 +167,7 @@ static void compare_stacks(uint32_t site)
     size_t depth = 0;
     for (bool more = true; more; more = unwind.step(&cursor) > 0) {
         uintptr_t address = read_register(UNW_REG_IP) - !interrupted;
-        if (is_dustpan(address))
+        if (range_has(image_range(), address))
             continue;
         const struct frame *frame = site >= SITE_FIRST ? frame_get(stack_node(site).frame) : NULL;
         if (!frame || frame->address != address)

@@ -3,20 +3,13 @@
  * _Unwind_* that it exports would break C++ exceptions. */
 #pragma once
 
-#include "preload/sites/walk.h"
+#include "preload/sites/step.h"
 
 /* From the library's constructor. */
 void fallback_load(void);
 
-struct fallback_step {
-    struct position caller;
-    const uintptr_t *return_slot; /* where these were read, or NULL */
-    const uintptr_t *bp_slot;
-};
-
-enum fallback_result { FALLBACK_STEPPED, FALLBACK_ENDED, FALLBACK_BUSY };
-
-enum fallback_result fallback_step(struct position position, struct fallback_step *step);
+/* The rest of step_up(). */
+enum step_result fallback_step(struct position *position, struct step *step);
 
 void fallback_forget_modules(void);
 void fallback_before_fork(void);

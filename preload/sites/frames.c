@@ -1,6 +1,8 @@
 #include "preload/sites/frames.h"
 
+#include "heap/os/image.h"
 #include "heap/os/memory.h"
+#include "preload/sites/tables_lock.h"
 #include "scan/leaks/hash.h"
 
 enum { BUCKET_BITS = 14 };
@@ -14,14 +16,9 @@ const struct frame *frame_get(uint32_t number)
     return (const struct frame *)table.bytes + number;
 }
 
-uint32_t frame_count(void)
+INLINE uint32_t find(uintptr_t address)
 {
-    return load_acquire(&count);
-}
-
-uint32_t frame_find(uintptr_t address)
-{
-    if (unlikely(!frame_count()))
+    if (unlikely(!load_acquire(&count)))
         return 0;
     uint32_t number = load_acquire(&buckets[hash_to_bits(address, BUCKET_BITS)]);
     while (number) {
@@ -33,11 +30,19 @@ uint32_t frame_find(uintptr_t address)
     return number;
 }
 
-uint32_t frame_add(uintptr_t address)
+static bool is_plain(const struct cfi_rule *rule)
+{
+    return rule->cfa.base == CFI_FROM_SP && !rule->cfa.indirect && rule->cfa.offset > 0 &&
+           rule->return_address.base == CFI_FROM_CFA &&
+           rule->return_address.offset == -(int)sizeof(uintptr_t) &&
+           rule->bp.base <= CFI_FROM_CFA && !rule->signal_frame;
+}
+
+static NOINLINE uint32_t add(uintptr_t address)
 {
     /* Finding the module may revive one that was unloaded, and its frames with it. */
     const struct module *module = module_at(address);
-    uint32_t number = frame_find(address);
+    uint32_t number = find(address);
     if (number)
         return number;
     if (!buckets)
@@ -49,8 +54,20 @@ uint32_t frame_add(uintptr_t address)
     if (!module || !cfi_find(module->unwind_index, address, &row))
         row.rule = (struct cfi_rule){.cfa.base = CFI_UNKNOWN};
     uint32_t *bucket = &buckets[hash_to_bits(address, BUCKET_BITS)];
-    ((struct frame *)table.bytes)[number] = (struct frame){address, module, row.rule, *bucket};
+    ((struct frame *)table.bytes)[number] = (struct frame){
+        address, module, row.rule, *bucket, is_plain(&row.rule), range_has(image_range(), address)};
     store_release(&count, number);
     store_release(bucket, number);
+    return number;
+}
+
+uint32_t frame_at(uintptr_t address)
+{
+    uint32_t number = find(address);
+    if (unlikely(!number)) {
+        lock_acquire(&tables_lock);
+        number = add(address);
+        lock_release(&tables_lock);
+    }
     return number;
 }

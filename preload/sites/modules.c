@@ -21,10 +21,13 @@ void modules_start(void)
     text_format(&text, "%s", (const char *)getauxval(AT_EXECFN));
 }
 
-const char *modules_executable(void)
+struct range modules_loader(void)
 {
-    modules_start();
-    return executable;
+    static uintptr_t end;
+    struct dl_find_object found;
+    if (unlikely(!load_relaxed(&end)) && _dl_find_object((void *)_r_debug.r_ldbase, &found) == 0)
+        store_relaxed(&end, (uintptr_t)found.dlfo_map_end);
+    return (struct range){_r_debug.r_ldbase, load_relaxed(&end)};
 }
 
 static void format_build_id(const uint8_t *notes, const ElfW(Phdr) * segment, struct text *text)
@@ -63,8 +66,9 @@ static void read_build_id(const struct dl_find_object *found, struct text *text)
 
 static void format_path(const char *name, struct text *path)
 {
+    modules_start();
     if (!*name)
-        name = modules_executable();
+        name = executable;
     if (*name != '/' && strchr(name, '/') && sys(SYS_getcwd, path->bytes, path->capacity) > 0) {
         path->length = strlen(path->bytes);
         text_format(path, "/");
@@ -98,8 +102,7 @@ static bool draft_module(uintptr_t address, struct dl_find_object *found, union 
         .bias = found->dlfo_link_map->l_addr,
         .unwind_index = found->dlfo_eh_frame,
         .loaded = true,
-        .is_dustpan = range_has(range, (uintptr_t)draft_module),
-        .is_loader = range.start == _r_debug.r_ldbase,
+
     };
     read_build_id(found, &(struct text){draft->module.build_id, sizeof draft->module.build_id, 0});
     format_path(found->dlfo_link_map->l_name, &(struct text){draft->module.path, PATH_MAX, 0});

@@ -1,5 +1,5 @@
 /* The executable and libraries that stacks pass through. A record outlives its module, so that
- * frames in an unloaded plugin can still be named. Writers hold the lock in capture.c. */
+ * frames in an unloaded plugin can still be named. Writers hold tables_lock. */
 #pragma once
 
 #include "heap/os/base.h"
@@ -12,8 +12,7 @@ struct module {
     uintptr_t bias; /* an address less this is an address in the file */
     const void *unwind_index;
     bool loaded;
-    bool is_dustpan;
-    bool is_loader;
+
     char build_id[2 * BUILD_ID_LIMIT + 1]; /* in hexadecimal; may be empty */
     char path[];
 };
@@ -31,5 +30,5 @@ const struct module *module_peek(uintptr_t address);
 /* Marks modules that have gone since the last call, and says whether there were any. */
 bool modules_notice_unloading(void);
 
-/* The executable's path. */
-const char *modules_executable(void);
+/* Where the dynamic loader is. Needs no lock. */
+struct range modules_loader(void);

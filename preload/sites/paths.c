@@ -10,6 +10,8 @@
 #define LEAST_BUDGET (2 * MIB)
 #define MOST_BUDGET (32 * MIB)
 #define HEAP_SHARE 8
+/* Past this many paths in a row, walking is quicker. */
+#define HOP_LIMIT 5
 
 const struct path **path_buckets;
 
@@ -19,11 +21,10 @@ static struct area store = {.limit = 16 * GIB};
 static size_t oldest;
 static size_t used;
 
-bool paths_start(void)
+void paths_start(void)
 {
     if (!path_buckets)
         store_release(&path_buckets, memory_take(BUCKET_BYTES));
-    return path_buckets;
 }
 
 void paths_forget(void)
@@ -70,7 +71,10 @@ void paths_add(const uintptr_t *sp, uintptr_t caller, const uint64_t *checks, si
     uintptr_t from = (uintptr_t)sp;
     uintptr_t word = caller;
     size_t done = 0;
+    size_t hops = 0;
     for (const struct path *path; (path = path_find(from, word));) {
+        if (++hops == HOP_LIMIT)
+            return;
         size_t same = 0;
         while (same < path->count && done < count && path->checks[same] == checks[done]) {
             same++;

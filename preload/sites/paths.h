@@ -6,7 +6,7 @@
  * lead to another path that continues from it. Each check is made only after all before it passed,
  * so none reads a word that a real walk would not.
  *
- * Anyone may look up; writers hold the lock in capture.c. */
+ * Anyone may look up; writers hold tables_lock. */
 #pragma once
 
 #include "scan/leaks/hash.h"
@@ -63,7 +63,7 @@ INLINE uint32_t paths_look_up(const uintptr_t *sp, uintptr_t caller)
     return 0;
 }
 
-bool paths_start(void);
+void paths_start(void);
 
 /* Packs a check. False if the word is too far up the stack, or is no user address. */
 INLINE bool path_check(const uintptr_t *sp, const uintptr_t *slot, uint64_t *check)

@@ -13,5 +13,5 @@ void sites_reclaimed(struct block block);
 /* An estimate of what the collector has taken from a site. */
 struct amount sites_reclaimed_from(uint32_t site);
 
-/* For sites below `site_limit`. The caller holds the lock in capture.c. */
+/* For sites below `site_limit`. The caller holds tables_lock. */
 void sampling_make_room(uint32_t site_limit);

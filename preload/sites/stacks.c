@@ -2,26 +2,24 @@
 
 #include "heap/os/memory.h"
 #include "preload/options/options.h"
-#include "scan/leaks/hash.h"
+#include "preload/sites/paths.h"
+#include "preload/sites/sampling.h"
+#include "preload/sites/tables_lock.h"
 
 #include <string.h>
 
-enum { FIRST_INDEX_BITS = 10 };
+enum { FIRST_INDEX_BITS = 10, UNFOLDED_LIMIT = 1 << 19 };
 
 static struct area nodes = {.limit = 2 * GIB};
 static uint32_t limit = SITE_FIRST;
 static uint32_t first_own = SITE_FIRST;
+static uint32_t epoch;
+static bool folded;
 
-/* Open addressing over this process's own nodes, at most half full. */
+/* Open addressing over the nodes from `first_indexed` on, at most half full. */
 static struct area index_area = {.limit = 4 * GIB};
+static uint32_t first_indexed = SITE_FIRST;
 static unsigned index_bits;
-
-/* The last stack, outermost first. The next one mostly starts alike, and needs no hashing there. */
-static struct {
-    uint32_t frame;
-    uint32_t site;
-} last[DEPTH_LIMIT];
-static size_t last_count;
 
 struct stack_node stack_node(uint32_t site)
 {
@@ -31,6 +29,42 @@ struct stack_node stack_node(uint32_t site)
 uint32_t stack_limit(void)
 {
     return load_acquire(&limit);
+}
+
+uint32_t stacks_epoch(void)
+{
+    return load_acquire(&epoch);
+}
+
+bool stacks_are_folded(void)
+{
+    return load_relaxed(&folded);
+}
+
+bool stack_is_inherited(uint32_t site)
+{
+    return site >= SITE_FIRST && site < first_own;
+}
+
+void stacks_forget_addresses(void)
+{
+    paths_forget();
+    store_release(&epoch, epoch + 1);
+}
+
+static void start_new_tree(void)
+{
+    first_indexed = limit;
+    index_bits = 0;
+    area_shrink(&index_area, 0);
+    stacks_forget_addresses();
+}
+
+void stacks_begin_child(void)
+{
+    first_own = limit;
+    if (index_bits)
+        start_new_tree();
 }
 
 static uint32_t *index_slot(struct stack_node node)
@@ -45,58 +79,46 @@ static uint32_t *index_slot(struct stack_node node)
     return &index[at];
 }
 
-static bool make_room(size_t more)
+static bool make_room(void)
 {
-    if (!area_ensure(&nodes, (limit + more) * sizeof(struct stack_node)))
+    if (!folded && limit - first_indexed >= UNFOLDED_LIMIT) {
+        store_relaxed(&folded, true);
+        start_new_tree();
+    }
+    if (options.mode == MODE_RUN)
+        sampling_make_room(limit + 1);
+    if (!area_ensure(&nodes, (limit + 1) * sizeof(struct stack_node)))
         return false;
-    if (index_bits && 2 * (limit - first_own + more) <= (size_t)1 << index_bits)
+    if (2 * (size_t)(limit - first_indexed + 1) <= (size_t)1 << index_bits)
         return true;
     unsigned bits = index_bits ? index_bits + 1 : FIRST_INDEX_BITS;
     if (!area_ensure(&index_area, sizeof(uint32_t) << bits))
         return false;
     index_bits = bits;
     memset(index_area.bytes, 0, sizeof(uint32_t) << bits);
-    for (uint32_t site = first_own; site < limit; site++)
+    for (uint32_t site = first_indexed; site < limit; site++)
         *index_slot(stack_node(site)) = site;
     return true;
 }
-static_assert(2 * DEPTH_LIMIT <= 1 << FIRST_INDEX_BITS, "one doubling makes room for a stack");
 
-static uint32_t intern_node(struct stack_node node)
+static uint32_t find_or_add(struct stack_node node)
 {
     uint32_t *slot = index_slot(node);
-    if (!*slot) {
-        ((struct stack_node *)nodes.bytes)[limit] = node;
-        *slot = limit;
-        store_release(&limit, limit + 1);
-    }
+    if (*slot)
+        return *slot;
+    for (uint32_t site = node.caller; folded && site >= SITE_FIRST; site = stack_node(site).caller)
+        if (stack_node(site).frame == node.frame)
+            return site;
+    ((struct stack_node *)nodes.bytes)[limit] = node;
+    *slot = limit;
+    store_release(&limit, limit + 1);
     return *slot;
 }
 
-uint32_t stack_intern(const uint32_t *frames, size_t count)
+uint32_t stack_descend(uint32_t caller, uint32_t frame)
 {
-    if (!make_room(count))
-        return SITE_UNKNOWN;
-    size_t depth = 0;
-    while (depth < size_min(count, last_count) && last[depth].frame == frames[count - 1 - depth])
-        depth++;
-    uint32_t site = depth ? last[depth - 1].site : SITE_UNKNOWN;
-    for (; depth < count; depth++) {
-        last[depth].frame = frames[count - 1 - depth];
-        last[depth].site = site = intern_node((struct stack_node){site, last[depth].frame});
-    }
-    last_count = count;
+    lock_acquire(&tables_lock);
+    uint32_t site = make_room() ? find_or_add((struct stack_node){caller, frame}) : SITE_UNKNOWN;
+    lock_release(&tables_lock);
     return site;
-}
-
-void stacks_begin_child(void)
-{
-    first_own = limit;
-    index_bits = 0;
-    last_count = 0;
-}
-
-bool stack_is_inherited(uint32_t site)
-{
-    return site >= SITE_FIRST && site < first_own;
 }

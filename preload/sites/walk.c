@@ -1,108 +1,116 @@
 #include "preload/sites/walk.h"
 
-#include "preload/sites/fallback.h"
 #include "preload/sites/paths.h"
+#include "preload/sites/stacks.h"
 
-struct walker {
-    struct walk *walk;
-    const uintptr_t *origin;
-    struct position position;
-    /* Where bp was read from, until a frame depends on it. Most code uses it for data. */
-    const uintptr_t *unchecked_bp;
-};
+#include <string.h>
 
-static uintptr_t read_checked(struct walker *walker, const uintptr_t *slot)
+/* Checks the `count` remembered steps, innermost first, until `wanted` of the program's frames are
+ * known. Returns SIZE_MAX if they all stand, or else how many steps lie beyond the one that fails.
+ */
+INLINE size_t confirm(const struct walker *walker, size_t count, uintptr_t bp, size_t wanted)
 {
-    struct walk *walk = walker->walk;
-    if (walk->check_count < WALK_CHECK_LIMIT &&
-        path_check(walker->origin, slot, &walk->checks[walk->check_count]))
-        walk->check_count++;
-    else
-        walk->repeatable = false;
-    return *slot;
-}
-
-static uintptr_t use_bp(struct walker *walker)
-{
-    if (walker->unchecked_bp)
-        read_checked(walker, walker->unchecked_bp);
-    walker->unchecked_bp = NULL;
-    return walker->position.bp;
-}
-
-static const uintptr_t *locate(struct walker *walker, struct cfi_place place, uintptr_t cfa)
-{
-    uintptr_t base = place.base == CFI_FROM_CFA  ? cfa
-                     : place.base == CFI_FROM_SP ? walker->position.sp
-                                                 : use_bp(walker);
-    return (const uintptr_t *)(base + (uintptr_t)(intptr_t)place.offset);
-}
-
-/* A frame lies above its callee, and within reach. Wrong unwind tables mostly fail this. */
-static bool is_plausible(uintptr_t sp, uintptr_t cfa)
-{
-    return cfa - sp - 1 < GIB;
-}
-
-static bool step_by_rule(struct walker *walker, const struct cfi_rule *rule)
-{
-    const uintptr_t *cfa_place = locate(walker, rule->cfa, 0);
-    if (!is_plausible(walker->position.sp - 1, (uintptr_t)cfa_place))
-        return false;
-    uintptr_t cfa = rule->cfa.indirect ? read_checked(walker, cfa_place) : (uintptr_t)cfa_place;
-    if (!rule->signal_frame && !is_plausible(walker->position.sp, cfa))
-        return false;
-    uintptr_t address = read_checked(walker, locate(walker, rule->return_address, cfa));
-    if (rule->bp.base >= CFI_FROM_CFA) {
-        walker->unchecked_bp = locate(walker, rule->bp, cfa);
-        walker->position.bp = *walker->unchecked_bp;
+    const uintptr_t *bp_slot = &bp;
+    for (const struct step *step = walker->steps + count; step-- > walker->steps;) {
+        wanted -= step->frame != 0;
+        if (unlikely(wanted == 0))
+            return SIZE_MAX;
+        if ((step->uses_bp && *bp_slot != step->from.bp) ||
+            (unlikely(step->cfa_slot) && *step->cfa_slot != step->cfa) ||
+            (likely(step->return_slot) && *step->return_slot != step->return_word))
+            return (size_t)(step - walker->steps);
+        bp_slot = step->bp_slot ? step->bp_slot : bp_slot;
     }
-    walker->position.address = address - !rule->signal_frame;
-    walker->position.sp = cfa;
-    return address >= PAGE_BYTES;
+    return walker->whole ? SIZE_MAX : 0;
 }
 
-static bool step_by_libunwind(struct walker *walker)
+INLINE uint32_t descend(struct walker *walker, uint32_t caller, uint32_t frame)
 {
-    /* Without tables it follows the frame pointer. One that is no address leads nowhere. */
-    if (walker->position.bp > CHECK_VALUE_MASK)
-        return false;
-    use_bp(walker);
-    struct fallback_step step;
-    enum fallback_result result = fallback_step(walker->position, &step);
-    if (result == FALLBACK_BUSY || (result == FALLBACK_STEPPED && !step.return_slot))
-        walker->walk->repeatable = false;
-    if (result != FALLBACK_STEPPED)
-        return false;
-    if (step.return_slot)
-        read_checked(walker, step.return_slot);
-    walker->position = step.caller;
-    walker->unchecked_bp = step.bp_slot;
-    return true;
+    struct edge *edge = &walker->edges[hash_to_bits((uint64_t)caller << 32 | frame, EDGE_BITS)];
+    if (unlikely(edge->caller != caller || edge->frame != frame))
+        *edge = (struct edge){caller, frame, stack_descend(caller, frame)};
+    return edge->site;
 }
 
-void walk_stack(struct walk *walk, const uintptr_t *frame, uint32_t (*add_frame)(uintptr_t))
+INLINE uint32_t append_fresh(struct walker *walker, size_t fresh_count)
 {
-    walk->frame_count = 0;
-    walk->check_count = 0;
-    walk->repeatable = true;
-    walk->complete = false;
-    struct walker walker = {walk, frame, position_above(frame), frame};
-    read_checked(&walker, frame + 1);
-    for (size_t steps = 0; steps < 2 * DEPTH_LIMIT; steps++) {
-        uint32_t number = frame_find(walker.position.address);
-        if (unlikely(!number) && !(number = add_frame(walker.position.address))) {
-            walk->repeatable = false;
-            return;
+    if (unlikely(walker->count + fresh_count > MEMORY_LIMIT)) {
+        size_t kept = DEPTH_LIMIT + OWN_FRAME_LIMIT;
+        memmove(walker->steps, walker->steps + walker->count - kept, kept * sizeof *walker->steps);
+        walker->count = kept;
+        walker->whole = false;
+    }
+    uint32_t site = walker->count ? walker->steps[walker->count - 1].site : SITE_UNKNOWN;
+    while (fresh_count--) {
+        struct step *step = &walker->steps[walker->count++];
+        *step = walker->fresh[fresh_count];
+        step->site = site = step->frame ? descend(walker, site, step->frame) : site;
+    }
+    return site;
+}
+
+uint32_t walk_stack(struct walker *walker, const uintptr_t *frame)
+{
+    if (unlikely(walker->epoch != stacks_epoch())) {
+        walker->epoch = stacks_epoch();
+        walker->count = 0;
+        memset(walker->edges, 0, sizeof walker->edges);
+    }
+    struct position position = position_above(frame);
+    size_t old_count = walker->count; /* of the remembered steps that may still be met */
+    size_t fresh_count = 0;
+    size_t depth = 0;
+    enum step_result result = STEP_MADE;
+    while (result == STEP_MADE && fresh_count < 2 * options.depth + OWN_FRAME_LIMIT) {
+        while (old_count && walker->steps[old_count - 1].from.sp < position.sp)
+            old_count--;
+        const struct step *old = &walker->steps[old_count ? old_count - 1 : 0];
+        if (old_count && old->from.sp == position.sp && old->from.address == position.address) {
+            size_t wanted = size_max(size_minus(options.depth, depth), 1);
+            size_t beyond = confirm(walker, old_count, position.bp, wanted);
+            if (beyond == SIZE_MAX) {
+                walker->count = old_count;
+                return append_fresh(walker, fresh_count);
+            }
+            old_count = beyond;
         }
-        const struct frame *found = frame_get(number);
-        if (!found->module || !found->module->is_dustpan)
-            walk->frames[walk->frame_count++] = number;
-        walk->complete = found->rule.return_address.base == CFI_NOWHERE;
-        if (walk->complete || walk->frame_count == options.depth)
-            return;
-        if (!(found->rule.cfa.base == CFI_UNKNOWN ? step_by_libunwind(&walker)
-                                                  : step_by_rule(&walker, &found->rule)))
-            return;
+        uint32_t number = frame_at(position.address);
+        if (unlikely(!number)) {
+            result = STEP_UNSURE;
+            break;
+        }
+        struct step *step = &walker->fresh[fresh_count++];
+        result = step_up(frame_get(number), &position, step);
+        step->frame = frame_get(number)->is_dustpan ? 0 : number;
+        depth += step->frame != 0;
     }
+    walker->count = 0;
+    walker->whole = result == STEP_ENDED;
+    uint32_t site = append_fresh(walker, fresh_count);
+    if (result == STEP_UNSURE)
+        walker->count = 0;
+    return site;
+}
+
+size_t walk_list_checks(const struct walker *walker, const uintptr_t *frame,
+                        uint64_t checks[static WALK_CHECK_LIMIT])
+{
+    size_t count = 0;
+    size_t depth = 0;
+    /* Most code keeps data in bp, so a saved one is checked only when a frame depends on it. */
+    const uintptr_t *unchecked_bp = frame;
+    bool fits = walker->count && path_check(frame, frame + 1, &checks[count++]);
+    for (const struct step *step = walker->steps + walker->count; fits && step-- > walker->steps;) {
+        depth += step->frame != 0;
+        if (depth == options.depth)
+            break;
+        const uintptr_t *slots[] = {step->uses_bp ? unchecked_bp : NULL, step->cfa_slot,
+                                    step->return_slot};
+        for (size_t at = 0; at < COUNT_OF(slots) && fits; at++)
+            if (slots[at])
+                fits = count < WALK_CHECK_LIMIT && path_check(frame, slots[at], &checks[count++]);
+        if (step->bp_slot || step->uses_bp)
+            unchecked_bp = step->bp_slot;
+    }
+    return fits ? count : 0;
 }

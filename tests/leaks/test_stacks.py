@@ -13,7 +13,10 @@ RAISED = "lose handler interrupted signal_frames main"
 STACKS = {
     "same_depth": {10: "lose left same_depth main", 11: "lose right same_depth main"},
     "recursion": {n: f"lose {'recurse ' * (n + 1)}recursion main" for n in (1, 10, 100)},
-    "beyond_the_limit": {10: "lose" + " recurse" * 127},
+    "beyond_the_limit": {
+        10: "lose" + " recurse" * 127,
+        20: "lose left allocate_on_the_way allocate_on_the_way beyond_the_limit main",
+    },
     "variable_frames": dict.fromkeys(
         (64, 640), "lose left with_alloca inner_alloca with_alloca variable_frames main"
     ),
@@ -54,6 +57,15 @@ def test_more_stacks_than_the_cache_holds(hunter: Hunter) -> None:
     assert amount(report, "direct") == (30, 3)
     for site in report["leaks"]["sites"]:
         assert functions(site)[:3] == ["lose", "left", "overflow_cache"]
+
+
+def test_recursion_is_folded_once_stacks_are_endless(hunter: Hunter) -> None:
+    leaks = hunter.hunt(hunter.program("stacks"), "endless_stacks")["leaks"]
+    assert leaks["recursion_folded"]
+    assert [own_functions(site) for site in leaks["sites"]] == [
+        "lose left endless_stacks main",
+        "lose recurse recurse endless_stacks main",
+    ]
 
 
 @pytest.mark.parametrize(

@@ -11,8 +11,6 @@
 
 enum { REPEATS = 3 };
 
-#define REPEAT for (volatile int round = 0; round < REPEATS; round++)
-
 static NOINLINE void left(size_t bytes)
 {
     lose(bytes);
@@ -27,8 +25,7 @@ static NOINLINE void right(size_t bytes)
 
 static void same_depth(void)
 {
-    REPEAT
-    {
+    for (volatile int round = 0; round < REPEATS; round++) {
         left(10);
         right(10);
     }
@@ -45,15 +42,28 @@ static NOINLINE void recurse(size_t depth, size_t bytes)
 
 static void recursion(void)
 {
-    REPEAT
-    for (volatile size_t depth = 1; depth <= 100; depth *= 10)
-        recurse(depth, depth);
+    for (volatile int round = 0; round < REPEATS; round++)
+        for (volatile size_t depth = 1; depth <= 100; depth *= 10)
+            recurse(depth, depth);
+}
+
+static NOINLINE void allocate_on_the_way(size_t depth)
+{
+    free(malloc(8));
+    if (depth)
+        allocate_on_the_way(depth - 1);
+    if (depth == 1500)
+        left(20);
+    free(malloc(8));
+    KEEP_FRAME();
 }
 
 static void beyond_the_limit(void)
 {
-    REPEAT
-    recurse(5000, 10);
+    for (volatile int round = 0; round < REPEATS; round++) {
+        recurse(5000, 10);
+        allocate_on_the_way(1501);
+    }
 }
 
 static NOINLINE void with_alloca(size_t room, void (*next)(size_t), size_t bytes)
@@ -72,8 +82,7 @@ static NOINLINE void inner_alloca(size_t bytes)
 /* The two sizes add up alike, so malloc is called at one stack pointer with frames elsewhere. */
 static void variable_frames(void)
 {
-    REPEAT
-    {
+    for (volatile int round = 0; round < REPEATS; round++) {
         with_alloca(640, inner_alloca, 64);
         with_alloca(64, inner_alloca, 640);
     }
@@ -90,8 +99,8 @@ static NOINLINE void realigned(size_t bytes)
 
 static void realigned_frame(void)
 {
-    REPEAT
-    realigned(10);
+    for (volatile int round = 0; round < REPEATS; round++)
+        realigned(10);
 }
 
 static NOINLINE void huge(size_t bytes)
@@ -104,8 +113,8 @@ static NOINLINE void huge(size_t bytes)
 
 static void huge_frame(void)
 {
-    REPEAT
-    huge(10);
+    for (volatile int round = 0; round < REPEATS; round++)
+        huge(10);
 }
 
 static void handler(int number)
@@ -125,8 +134,7 @@ static void signal_frames(void)
 {
     static char other_stack[1 << 17];
     sigaltstack(&(stack_t){.ss_sp = other_stack, .ss_size = sizeof other_stack}, NULL);
-    REPEAT
-    {
+    for (volatile int round = 0; round < REPEATS; round++) {
         interrupted(SIGUSR1, 0);
         interrupted(SIGUSR2, SA_ONSTACK);
     }
@@ -161,8 +169,7 @@ static void run_coroutine(void (*body)(void))
 
 static void coroutines(void)
 {
-    REPEAT
-    {
+    for (volatile int round = 0; round < REPEATS; round++) {
         run_coroutine(first_coroutine);
         run_coroutine(second_coroutine);
     }
@@ -178,8 +185,7 @@ static NOINLINE void use_plugin(const char *name, size_t bytes)
 
 static void unloaded_plugins(void)
 {
-    REPEAT
-    {
+    for (volatile int round = 0; round < REPEATS; round++) {
         use_plugin("first_plugin.so", 10);
         use_plugin("second_plugin.so", 20);
     }
@@ -241,6 +247,14 @@ static void countless_stacks(void)
     pthread_join(other, NULL);
 }
 
-RUN_ROW(ROW(same_depth), ROW(recursion), ROW(beyond_the_limit), ROW(variable_frames),
-        ROW(realigned_frame), ROW(huge_frame), ROW(signal_frames), ROW(coroutines),
-        ROW(unloaded_plugins), ROW(generated_code), ROW(threads), ROW(countless_stacks))
+static void endless_stacks(void)
+{
+    branch(20);
+    recurse(50, 10);
+    left(20);
+}
+
+RUN_ROW(ROW(endless_stacks), ROW(same_depth), ROW(recursion), ROW(beyond_the_limit),
+        ROW(variable_frames), ROW(realigned_frame), ROW(huge_frame), ROW(signal_frames),
+        ROW(coroutines), ROW(unloaded_plugins), ROW(generated_code), ROW(threads),
+        ROW(countless_stacks))
