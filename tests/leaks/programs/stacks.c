@@ -199,7 +199,8 @@ static void generated_code(void)
         mmap(NULL, 4096, PROT_READ | PROT_WRITE | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     REQUIRE(page != MAP_FAILED);
     memcpy(page, code, sizeof code);
-    REPEAT((void (*)(size_t, void (*)(size_t)))page)(10, left);
+    for (volatile int round = 0; round < REPEATS; round++)
+        ((void (*)(size_t, void (*)(size_t)))page)(10, left);
 }
 
 static void *thread_body(void *unused)
