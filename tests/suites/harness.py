@@ -72,7 +72,7 @@ class Outcome:
         if self.status == SKIPPED:
             pytest.skip(self.stderr.strip())
         if self.status:
-            pytest.fail(f"exit status {self.status}\n{self.stderr[-2000:]}", pytrace=False)
+            pytest.fail(f"exit status {self.status}: {self.stderr[-2000:]}")
         return self
 
     def collected_quietly(self, peak_mb: float = float("inf")) -> "Outcome":
@@ -146,7 +146,7 @@ class Launcher:
         with contextlib.suppress(subprocess.TimeoutExpired):
             process.wait(timeout)
         if process.returncode is None:
-            pytest.fail(f"still running after {timeout} s\n{self.read('.stderr')}", pytrace=False)
+            pytest.fail(f"still running after {timeout} s: {self.read('.stderr')}")
         reports = {}
         for path in self.folder.glob("report.*.json"):
             # A process that was replaced or killed leaves its file empty.
