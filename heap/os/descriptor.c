@@ -70,3 +70,21 @@ int kept_fd_first_guarded(unsigned first, unsigned last)
     }
     return lowest;
 }
+
+long descriptor_create(long number, long a, long b, long c)
+{
+    long result = sys(number, a, b, c);
+    struct rlimit limit = {0};
+    if (result != -EMFILE || sys(SYS_prlimit64, 0, RLIMIT_NOFILE, NULL, &limit) < 0 ||
+        sys(SYS_prlimit64, 0, RLIMIT_NOFILE, (&(struct rlimit){limit.rlim_max, limit.rlim_max})) <
+            0)
+        return result;
+    result = sys(number, a, b, c);
+    sys(SYS_prlimit64, 0, RLIMIT_NOFILE, &limit);
+    return result;
+}
+
+long descriptor_pipe(int ends[2])
+{
+    return descriptor_create(SYS_pipe2, (long)ends, O_CLOEXEC | O_NONBLOCK, 0);
+}

@@ -20,5 +20,11 @@ bool kept_fd_adopt(struct kept_fd *kept, long fd, bool guarded);
 int kept_fd_get(const struct kept_fd *kept);
 void kept_fd_close(struct kept_fd *kept);
 
+/* Makes a system call that creates descriptors for a moment. If the program has used up its soft
+ * limit, they come from between that and the hard one. */
+long descriptor_create(long number, long a, long b, long c);
+/* A pipe of that kind, which never blocks. */
+long descriptor_pipe(int ends[2]);
+
 /* The lowest guarded descriptor from `first` to `last`, or -1. */
 int kept_fd_first_guarded(unsigned first, unsigned last);

@@ -22,11 +22,11 @@ static long call_in_proc(long number, const char *path, long third)
 {
     int directory = kept_fd_get(&kept_proc);
     if (directory >= 0)
-        return sys(number, directory, path, third);
+        return descriptor_create(number, directory, (long)path, third);
     char absolute[96];
     struct text text = TEXT_IN(absolute);
     text_format(&text, "/proc/%s", path);
-    return sys(number, AT_FDCWD, absolute, third);
+    return descriptor_create(number, AT_FDCWD, (long)absolute, third);
 }
 
 long proc_open(const char *path)

@@ -128,6 +128,11 @@ bool sandbox_permits(long number, const long arguments[6])
     return true;
 }
 
+bool sandbox_permits_handlers(void)
+{
+    return sandbox_permits(SYS_rt_sigreturn, (long[6]){0});
+}
+
 static struct filter *spare_filter;
 
 void sandbox_prepare_for_filter(void)

@@ -10,6 +10,8 @@
 extern bool sandbox_active;
 
 bool sandbox_permits(long number, const long arguments[6]);
+/* Whether a signal handler could return. */
+bool sandbox_permits_handlers(void);
 
 /* Before the call that installs a filter, and after the kernel has accepted it. Callers are
  * serialised. */

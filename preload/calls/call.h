@@ -21,8 +21,8 @@ call_handler call_through;
 call_handler call_blocking, call_timed;
 
 /* kernel_pointers.c */
-call_handler call_socket, call_send, call_queue_send, call_queue_notify, call_signal_value,
-    call_timer, call_aio;
+call_handler call_socket, call_send, call_receive, call_splice, call_queue_send, call_queue_receive,
+    call_queue_notify, call_signal_value, call_timer, call_segment_base, call_aio;
 
 /* pages.c */
 call_handler call_map, call_alter_pages;

@@ -11,6 +11,7 @@
 #include "scan/roots/pages.h"
 
 #include <linux/seccomp.h>
+#include <sched.h>
 #include <sys/prctl.h>
 
 static bool begin_confinement(void)
@@ -27,8 +28,9 @@ static bool begin_confinement(void)
 long call_confine(const struct call *call)
 {
     bool excluded = begin_confinement();
-    bool changes_root =
-        call->number == SYS_chroot || call->number == SYS_pivot_root || call->number == SYS_setns;
+    bool changes_root = call->number == SYS_chroot || call->number == SYS_pivot_root ||
+                        call->number == SYS_setns ||
+                        (call->number == SYS_unshare && (call->args[0] & CLONE_NEWNS));
     if (excluded && changes_root)
         proc_keep();
     /* Only root can open pagemap once a process has changed its user. */

@@ -91,12 +91,15 @@ long call_fork(const struct call *call)
     return pid;
 }
 
-/* A child that shares memory runs while its parent is stopped, or shares its parent's TLS. */
+/* A process that shares our memory cannot be stopped, unless its parent waits for it. */
 static void check_sharing(unsigned long flags)
 {
-    bool proper_thread = (flags & CLONE_THREAD) && (flags & CLONE_SETTLS);
-    if ((flags & CLONE_VM) && !(flags & CLONE_VFORK) && !proper_thread)
+    if (!(flags & CLONE_VM) || (flags & CLONE_VFORK))
+        return;
+    if (!(flags & CLONE_THREAD))
         gc_decline("the program shares its memory with a task that cannot be stopped");
+    else if (!(flags & CLONE_SETTLS) && threads_attach())
+        store_relaxed(&thread_self->lends_tls, true);
 }
 
 bool fork_inspect_clone(long number, long first, long second)

@@ -8,8 +8,10 @@
 #include "scan/mark/filter.h"
 #include "scan/roots/pins.h"
 
+#include <asm/prctl.h>
 #include <linux/aio_abi.h>
 #include <signal.h>
+#include <sys/msg.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/uio.h>
@@ -32,62 +34,128 @@ long call_socket(const struct call *call)
     return call_through(call);
 }
 
-struct destination {
+struct transfer {
     int fd;
+    bool incoming;
     uint64_t inode; /* 0 until known, and for what is not a socket */
 };
 
-static bool is_socket(struct destination *to)
+static bool is_socket(struct transfer *transfer)
 {
     struct stat status = {0};
-    if (!to->inode && sys(SYS_fstat, to->fd, &status) == 0 && S_ISSOCK(status.st_mode))
-        to->inode = status.st_ino;
-    return to->inode;
+    if (!transfer->inode && sys(SYS_fstat, transfer->fd, &status) == 0 && S_ISSOCK(status.st_mode))
+        transfer->inode = status.st_ino;
+    return transfer->inode;
 }
 
-static void pin_sent(struct destination *to, const struct iovec *parts, size_t sent)
+static void note_parts(struct transfer *transfer, const struct iovec *parts, size_t part_count,
+                       size_t bytes)
 {
-    for (sent = sent > LONGEST_MESSAGE_BYTES ? 0 : sent; sent; parts++) {
-        size_t count = size_min(parts->iov_len, sent);
+    for (bytes = bytes > LONGEST_MESSAGE_BYTES ? 0 : bytes; bytes && part_count--; parts++) {
+        size_t count = size_min(parts->iov_len, bytes);
         const uint8_t *cursor = parts->iov_base;
-        if (filter_next_pointer(&cursor, cursor + count) && is_socket(to))
-            pin(PIN_SOCKET, to->inode, parts->iov_base, count);
-        sent -= count;
+        bytes -= count;
+        /* A write to /dev/null succeeds without the buffer being readable. */
+        if (count < FILTER_POINTER_BYTES ||
+            (!heap_has((uintptr_t)cursor) && !is_socket(transfer)) ||
+            !filter_next_pointer(&cursor, cursor + count) || !is_socket(transfer))
+            continue;
+        if (transfer->incoming)
+            pins_take_back(PIN_SOCKET, parts->iov_base, count);
+        else
+            pin(PIN_SOCKET, transfer->inode, parts->iov_base, count);
+    }
+}
+
+static void note_transfer(const struct call *call, bool incoming, long result)
+{
+    const long *args = call->args;
+    const struct msghdr *header = (const struct msghdr *)args[1];
+    struct transfer transfer = {.fd = (int)args[0], .incoming = incoming};
+    switch (call->number) {
+    case SYS_sendmmsg:
+    case SYS_recvmmsg:
+        for (const struct mmsghdr *message = (const void *)header; result--; message++)
+            note_parts(&transfer, message->msg_hdr.msg_iov, message->msg_hdr.msg_iovlen,
+                       message->msg_len);
+        break;
+    case SYS_sendmsg:
+    case SYS_recvmsg:
+        note_parts(&transfer, header->msg_iov, header->msg_iovlen, (size_t)result);
+        break;
+    case SYS_writev:
+    case SYS_pwritev2:
+    case SYS_readv:
+    case SYS_preadv2:
+        note_parts(&transfer, (const struct iovec *)args[1], (size_t)(int)args[2], (size_t)result);
+        break;
+    default:
+        note_parts(&transfer, &(struct iovec){(void *)args[1], (size_t)args[2]}, 1, (size_t)result);
     }
 }
 
 long call_send(const struct call *call)
 {
-    long result = call_blocking(call);
-    const long *args = call->args;
+    long result = call_timed(call);
     long sent = call->number == SYS_sendmmsg ? (int)result : result;
-    if (sent <= 0 || !load_relaxed(&has_sockets) || !load_relaxed(&pins_wanted))
-        return result;
-    struct destination to = {.fd = (int)args[0]};
-    /* A write to /dev/null succeeds without the buffer being readable. */
-    bool to_any_file =
-        call->number == SYS_write || call->number == SYS_writev || call->number == SYS_pwritev2;
-    if (to_any_file && (sent < FILTER_POINTER_BYTES || !is_socket(&to)))
-        return result;
-    if (call->number == SYS_write || call->number == SYS_sendto) {
-        pin_sent(&to, &(struct iovec){(void *)args[1], (size_t)sent}, (size_t)sent);
-    } else if (call->number == SYS_sendmmsg) {
-        for (const struct mmsghdr *message = (void *)args[1]; sent--; message++)
-            pin_sent(&to, message->msg_hdr.msg_iov, message->msg_len);
-    } else {
-        pin_sent(&to, to_any_file ? (struct iovec *)args[1] : ((struct msghdr *)args[1])->msg_iov,
-                 (size_t)sent);
-    }
+    if (sent > 0 && load_relaxed(&has_sockets) && load_relaxed(&pins_wanted))
+        note_transfer(call, false, sent);
     return result;
+}
+
+static long receive_flags(const struct call *call)
+{
+    if (call->number == SYS_recvfrom || call->number == SYS_recvmmsg)
+        return call->args[3];
+    return call->number == SYS_recvmsg ? call->args[2] : 0;
+}
+
+long call_receive(const struct call *call)
+{
+    long result = call_timed(call);
+    long received = call->number == SYS_recvmmsg ? (int)result : result;
+    if (received > 0 && pins_await_return() && !(receive_flags(call) & (MSG_PEEK | MSG_TRUNC)))
+        note_transfer(call, true, received);
+    return result;
+}
+
+/* A blocked splice keeps its pipe locked, so a stop must know not to look into that one. */
+long call_splice(const struct call *call)
+{
+    struct thread *thread = vfork_depth ? NULL : thread_self;
+    if (!thread)
+        return call_timed(call);
+    thread->spliced[0] = (int)call->args[0];
+    thread->spliced[1] = (int)call->args[2];
+    store_release(&thread->splicing, true);
+    long result = call_timed(call);
+    store_relaxed(&thread->splicing, false);
+    return result;
+}
+
+/* A System V message begins with its type. */
+static size_t message_bytes(const struct call *call, long text_bytes)
+{
+    bool sysv = call->number == SYS_msgsnd || call->number == SYS_msgrcv;
+    return (size_t)text_bytes + (sysv ? sizeof(long) : 0);
 }
 
 long call_queue_send(const struct call *call)
 {
     long result = call_blocking(call);
-    bool sysv = call->number == SYS_msgsnd;
     if ((int)result == 0)
-        pin(sysv ? PIN_SYSV_QUEUE : PIN_POSIX_QUEUE, (unsigned)call->args[0], (void *)call->args[1],
-            (size_t)call->args[2] + (sysv ? sizeof(long) : 0));
+        pin(call->number == SYS_msgsnd ? PIN_SYSV_QUEUE : PIN_POSIX_QUEUE, (unsigned)call->args[0],
+            (void *)call->args[1], message_bytes(call, call->args[2]));
+    return result;
+}
+
+long call_queue_receive(const struct call *call)
+{
+    long result = call_blocking(call);
+    bool sysv = call->number == SYS_msgrcv;
+    if (result >= 0 && pins_await_return() && !(sysv && (call->args[4] & MSG_COPY)))
+        pins_take_back(sysv ? PIN_SYSV_QUEUE : PIN_POSIX_QUEUE, (void *)call->args[1],
+                       message_bytes(call, result));
     return result;
 }
 
@@ -128,6 +196,14 @@ long call_timer(const struct call *call)
     long result = call_through(call);
     if (call->number == SYS_timer_create && (int)result == 0)
         pin_event(PIN_TIMER, *(uint32_t *)args[2], (struct sigevent *)args[1]);
+    return result;
+}
+
+long call_segment_base(const struct call *call)
+{
+    long result = call_through(call);
+    if ((int)result == 0 && (int)call->args[0] == ARCH_SET_GS && threads_attach())
+        store_relaxed(&thread_self->segment_base, (uintptr_t)call->args[1]);
     return result;
 }
 

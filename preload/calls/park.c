@@ -44,7 +44,7 @@ __attribute__((noipa)) long park_around(call_handler *work, const struct call *c
     /* Puts the callee-saved registers in this frame. */
     __builtin_unwind_init();
     struct thread *thread = thread_self;
-    if (unlikely(!thread || vfork_depth || thread_is_parked(thread)))
+    if (unlikely(!thread || vfork_depth || thread->lends_tls || thread_is_parked(thread)))
         return work(call);
     uintptr_t stack_pointer;
     __asm__ volatile("mov %%rsp, %0" : "=r"(stack_pointer));
@@ -91,7 +91,7 @@ long call_timed(const struct call *call)
     return block(call, clock_stamp());
 }
 
-/* The one blocking call with seven arguments. */
+/* These have the size of the buffer among the kernel's arguments. */
 _Noreturn void __chk_fail(void);
 EXPORT ssize_t __recvfrom_chk(int fd, void *buffer, size_t count, size_t room, int flags,
                               struct sockaddr *address, socklen_t *length);
@@ -100,8 +100,14 @@ ssize_t __recvfrom_chk(int fd, void *buffer, size_t count, size_t room, int flag
 {
     if (count > room)
         __chk_fail();
-    return call_blocking(
+    return call_receive(
         &(struct call){SYS_recvfrom,
                        {fd, (long)buffer, (long)count, flags, (long)address, (long)length},
                        NEXT_RECORD(recvfrom)});
+}
+
+EXPORT ssize_t __recv_chk(int fd, void *buffer, size_t count, size_t room, int flags);
+ssize_t __recv_chk(int fd, void *buffer, size_t count, size_t room, int flags)
+{
+    return __recvfrom_chk(fd, buffer, count, room, flags, NULL, NULL);
 }

@@ -6,8 +6,10 @@
 #include "preload/signals/transfers.h"
 
 #include <linux/futex.h>
+#include <poll.h>
 #include <signal.h>
 #include <string.h>
+#include <sys/socket.h>
 
 /* How far before a `syscall` instruction its number is looked for. */
 enum { LOOK_BACK_BYTES = 40, SYSCALL_BYTES = 2 };
@@ -23,7 +25,9 @@ static THREAD_LOCAL struct {
 
 enum timeout_form {
     NOT_RESTARTED,
-    AS_IT_IS, /* no timeout, an absolute one, or one that the kernel has brought up to date */
+    AS_IT_IS,       /* no timeout, an absolute one, or one that the kernel has brought up to date */
+    RECEIVE_OPTION, /* SO_RCVTIMEO, if the argument is a socket */
+    SEND_OPTION,    /* SO_SNDTIMEO */
     MILLISECONDS,
     TIMESPEC,
     TIMESPEC_WITH_REMAINDER,
@@ -55,23 +59,23 @@ static const struct timeout timeouts[] = {
     [SYS_msgrcv] = {AS_IT_IS},
     [SYS_msgsnd] = {AS_IT_IS},
     [SYS_semop] = {AS_IT_IS},
-    [SYS_read] = {AS_IT_IS},
-    [SYS_readv] = {AS_IT_IS},
-    [SYS_preadv2] = {AS_IT_IS},
-    [SYS_write] = {AS_IT_IS},
-    [SYS_writev] = {AS_IT_IS},
-    [SYS_pwritev2] = {AS_IT_IS},
-    [SYS_recvfrom] = {AS_IT_IS},
-    [SYS_recvmsg] = {AS_IT_IS},
-    [SYS_recvmmsg] = {AS_IT_IS},
-    [SYS_sendto] = {AS_IT_IS},
-    [SYS_sendmsg] = {AS_IT_IS},
-    [SYS_sendmmsg] = {AS_IT_IS},
-    [SYS_accept] = {AS_IT_IS},
-    [SYS_accept4] = {AS_IT_IS},
-    [SYS_connect] = {AS_IT_IS},
-    [SYS_sendfile] = {AS_IT_IS},
-    [SYS_splice] = {AS_IT_IS},
+    [SYS_read] = {RECEIVE_OPTION, 0},
+    [SYS_readv] = {RECEIVE_OPTION, 0},
+    [SYS_preadv2] = {RECEIVE_OPTION, 0},
+    [SYS_write] = {SEND_OPTION, 0},
+    [SYS_writev] = {SEND_OPTION, 0},
+    [SYS_pwritev2] = {SEND_OPTION, 0},
+    [SYS_recvfrom] = {RECEIVE_OPTION, 0},
+    [SYS_recvmsg] = {RECEIVE_OPTION, 0},
+    [SYS_recvmmsg] = {RECEIVE_OPTION, 0},
+    [SYS_sendto] = {SEND_OPTION, 0},
+    [SYS_sendmsg] = {SEND_OPTION, 0},
+    [SYS_sendmmsg] = {SEND_OPTION, 0},
+    [SYS_accept] = {RECEIVE_OPTION, 0},
+    [SYS_accept4] = {RECEIVE_OPTION, 0},
+    [SYS_connect] = {SEND_OPTION, 0},
+    [SYS_sendfile] = {SEND_OPTION, 0},
+    [SYS_splice] = {RECEIVE_OPTION, 0},
     [SYS_futex_waitv] = {AS_IT_IS},
 };
 
@@ -90,6 +94,22 @@ static long make_raw(const struct call *call)
     return sys_unchecked(call->number, args[0], args[1], args[2], args[3], args[4], args[5]);
 }
 
+/* A socket's timeout would start afresh with the call, so what is left of it is spent polling.
+ * Returns -EAGAIN or -EINTR, or 0 if the call is to be made. */
+static long await_socket(int fd, bool sending, uint64_t elapsed)
+{
+    struct timeval limit = {0};
+    socklen_t length = sizeof limit;
+    sys(SYS_getsockopt, fd, SOL_SOCKET, sending ? SO_SNDTIMEO : SO_RCVTIMEO, &limit, &length);
+    uint64_t whole = (uint64_t)limit.tv_sec * SECOND + (uint64_t)limit.tv_usec * MICROSECOND;
+    if (!whole || limit.tv_sec > INT32_MAX)
+        return 0;
+    struct timespec left = clock_timespec(size_minus(whole, elapsed));
+    struct pollfd wanted = {.fd = fd, .events = sending ? POLLOUT : POLLIN};
+    long ready = sys(SYS_ppoll, &wanted, 1, &left, NULL);
+    return ready == 0 ? -EAGAIN : ready == -EINTR ? -EINTR : 0;
+}
+
 /* Makes an interrupted call again, for what is left of its timeout. */
 static long make_again(struct call call, uint64_t began)
 {
@@ -97,7 +117,11 @@ static long make_again(struct call call, uint64_t began)
     long *argument = &call.args[timeout.argument];
     uint64_t elapsed = clock_since_stamp(began);
     struct timespec left;
-    if (timeout.form == MILLISECONDS && (int)*argument > 0) {
+    if (timeout.form == RECEIVE_OPTION || timeout.form == SEND_OPTION) {
+        long ending = await_socket((int)*argument, timeout.form == SEND_OPTION, elapsed);
+        if (ending)
+            return ending == -EAGAIN && call.number == SYS_connect ? -EINPROGRESS : ending;
+    } else if (timeout.form == MILLISECONDS && (int)*argument > 0) {
         *argument = (long)size_minus((size_t)(int)*argument, elapsed / MILLISECOND);
     } else if (timeout.form == TIMESPEC_WITH_REMAINDER && argument[1]) {
         left = *(const struct timespec *)argument[1];

@@ -20,6 +20,7 @@ static signal_handler *glibc_handler;
 /* Inside the library a running thread may hold one of its locks. Whoever asked will ask again. */
 static void serve(const siginfo_t *info, const ucontext_t *context)
 {
+    int error = errno;
     struct interlude interlude = park_suspend();
     bool safe = interlude.was_parked ||
                 !range_has(image_range(), (uintptr_t)context->uc_mcontext.gregs[REG_RIP]);
@@ -31,6 +32,7 @@ static void serve(const siginfo_t *info, const ucontext_t *context)
         hooks_request(info);
     }
     park_resume(interlude);
+    errno = error;
 }
 
 static void on_stop_signal(int signal, siginfo_t *info, void *context)
@@ -40,13 +42,11 @@ static void on_stop_signal(int signal, siginfo_t *info, void *context)
             glibc_handler(signal, info, context);
         return;
     }
-    int error = errno;
     struct signal_history before = signal_history;
     signal_history.own_signals++;
     uint64_t began = thread_self ? thread_self->position.parked_at : 0;
     if (!stop_answer(info, context) && (info->si_code == SI_TIMER || hooks_request_kind(info)))
         serve(info, context);
-    errno = error;
     restart_interrupted(context, before, began);
 }
 

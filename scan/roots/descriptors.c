@@ -1,8 +1,10 @@
 #include "scan/roots/descriptors.h"
 
+#include "heap/os/descriptor.h"
 #include "heap/os/proc.h"
 #include "heap/os/sys.h"
 #include "heap/os/text.h"
+#include "scan/threads/thread.h"
 
 #include <fcntl.h>
 #include <linux/sockios.h>
@@ -37,15 +39,34 @@ static void drain_copy(struct walk *walk, int fd)
     }
 }
 
+/* Unlike FIONREAD, this takes no lock that a blocked call may hold. */
+static bool may_have_input(int fd)
+{
+    struct pollfd wanted = {.fd = fd, .events = POLLIN};
+    return sys(SYS_poll, &wanted, 1, 0) < 0 || (wanted.revents & POLLIN);
+}
+
+static bool is_being_spliced(const struct stat *pipe)
+{
+    struct stat other = {0};
+    for (const struct thread *thread = threads; thread; thread = thread->next)
+        for (size_t end = 0; end < COUNT_OF(thread->spliced) && thread->splicing; end++)
+            if (sys(SYS_fstat, thread->spliced[end], &other) == 0 && other.st_ino == pipe->st_ino &&
+                other.st_dev == pipe->st_dev)
+                return true;
+    return false;
+}
+
 /* tee copies what a pipe holds without consuming it. */
-static void visit_pipe(struct walk *walk, int fd)
+static void visit_pipe(struct walk *walk, int fd, const struct stat *status)
 {
     int waiting = 0;
-    if ((sys(SYS_ioctl, fd, FIONREAD, &waiting) == 0 && waiting < SHORTEST_POINTER) ||
+    if (!may_have_input(fd) || is_being_spliced(status) ||
+        (sys(SYS_ioctl, fd, FIONREAD, &waiting) == 0 && waiting < SHORTEST_POINTER) ||
         (sys(SYS_fcntl, fd, F_GETFL) & (O_WRONLY | O_PATH)))
         return;
     int copy[2] = {-1, -1};
-    long result = sys(SYS_pipe2, copy, O_CLOEXEC | O_NONBLOCK);
+    long result = descriptor_pipe(copy);
     if (result == 0) {
         long capacity = sys(SYS_fcntl, fd, F_GETPIPE_SZ);
         if (capacity > sys(SYS_fcntl, copy[1], F_GETPIPE_SZ))
@@ -77,7 +98,7 @@ static size_t socket_backlog(int fd)
     if (socket_option(fd, SO_TYPE) == SOCK_STREAM && sys(SYS_ioctl, fd, FIONREAD, &incoming) == 0)
         return (size_t)incoming + (size_t)outgoing;
     /* Of datagrams, and of connections not yet accepted, only the buffer's size is known. */
-    if (sys(SYS_poll, (&(struct pollfd){.fd = fd, .events = POLLIN}), 1, 0) == 0)
+    if (!may_have_input(fd))
         return (size_t)outgoing;
     return (size_t)outgoing + (size_t)socket_option(fd, SO_RCVBUF) +
            (size_t)socket_option(fd, SO_SNDBUF) + 1;
@@ -117,7 +138,7 @@ static void visit_descriptor(int fd, int directory, void *context)
     if (result < 0)
         return;
     if (S_ISFIFO(status.st_mode))
-        visit_pipe(walk, fd);
+        visit_pipe(walk, fd, &status);
     else if (S_ISSOCK(status.st_mode) && walk->socket_backlog)
         *walk->socket_backlog += socket_backlog(fd);
     else if ((status.st_mode & S_IFMT) == 0)

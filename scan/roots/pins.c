@@ -17,7 +17,7 @@ enum { BUCKET_COUNT = 1 << 14, ALWAYS_TOLERATED = 1 << 16, TALLY_COUNT = 256 };
 struct pin {
     uintptr_t pointer;
     uint64_t key;
-    uint32_t next; /* in its bucket, as index + 1; only for holders that release */
+    uint32_t next; /* in its bucket, as index + 1 */
     uint8_t holder;
     /* The kernel may be between taking a pointer off its queue and storing it in memory, so a pin
      * outlasts the first stop that finds it needless. */
@@ -34,6 +34,7 @@ static size_t count_after_stop;
 static uint32_t buckets[BUCKET_COUNT];
 static int aio_contexts;
 static bool pin_lost;
+static bool any_queued;
 
 static struct pin *pins(void)
 {
@@ -45,12 +46,21 @@ static size_t hash(enum pin_holder holder, uint64_t key)
     return (key + holder) * 0x9e3779b97f4a7c15 >> 40;
 }
 
+static uint32_t *bucket_for(enum pin_holder holder, uint64_t name)
+{
+    return &buckets[hash(holder, name) % BUCKET_COUNT];
+}
+
+/* A pin in a queue is looked up by its pointer, and any other by its key. */
 static void link_pin(size_t index)
 {
     struct pin *pin = &pins()[index];
-    if (pin->holder < PIN_TIMER)
+    if (pin->holder == PIN_SIGNAL)
         return;
-    uint32_t *bucket = &buckets[hash(pin->holder, pin->key) % BUCKET_COUNT];
+    bool queued = pin->holder < PIN_TIMER;
+    if (queued)
+        store_relaxed(&any_queued, true);
+    uint32_t *bucket = bucket_for(pin->holder, queued ? pin->pointer : pin->key);
     pin->next = *bucket;
     *bucket = (uint32_t)index + 1;
 }
@@ -82,7 +92,7 @@ void pins_release(enum pin_holder holder, uint64_t key)
         return;
     uint64_t mask = sys_block_signals();
     lock_acquire(&lock);
-    for (uint32_t *link = &buckets[hash(holder, key) % BUCKET_COUNT]; *link;) {
+    for (uint32_t *link = bucket_for(holder, key); *link;) {
         struct pin *pin = &pins()[*link - 1];
         if (pin->holder != holder || pin->key != key) {
             link = &pin->next;
@@ -97,9 +107,48 @@ void pins_release(enum pin_holder holder, uint64_t key)
     sys_restore_signals(mask);
 }
 
+bool pins_await_return(void)
+{
+    return load_relaxed(&any_queued);
+}
+
+/* Drops the oldest of the pins on this pointer. */
+static void take_back(enum pin_holder holder, uintptr_t pointer)
+{
+    uint32_t *oldest = NULL;
+    for (uint32_t *link = bucket_for(holder, pointer); *link; link = &pins()[*link - 1].next)
+        if (pins()[*link - 1].holder == holder && pins()[*link - 1].pointer == pointer)
+            oldest = link;
+    if (!oldest)
+        return;
+    struct pin *pin = &pins()[*oldest - 1];
+    *oldest = pin->next;
+    *pin = (struct pin){.needless = true};
+    while (pin_count && !pins()[pin_count - 1].pointer)
+        pin_count--;
+}
+
+void pins_take_back(enum pin_holder holder, const void *bytes, size_t count)
+{
+    const uint8_t *cursor = bytes;
+    const uint8_t *end = cursor + count;
+    uint64_t mask = sys_block_signals();
+    lock_acquire(&lock);
+    for (uintptr_t pointer; (pointer = filter_next_pointer(&cursor, end));)
+        take_back(holder, pointer);
+    lock_release(&lock);
+    sys_restore_signals(mask);
+}
+
 void pins_count_aio_context(int change)
 {
-    add_relaxed(&aio_contexts, change);
+    uint64_t mask = sys_block_signals();
+    lock_acquire(&lock);
+    aio_contexts += change;
+    for (size_t at = 0; at < pin_count && !aio_contexts; at++)
+        pins()[at].needless |= pins()[at].holder == PIN_AIO;
+    lock_release(&lock);
+    sys_restore_signals(mask);
 }
 
 bool pins_cover_aio(void)
@@ -148,7 +197,7 @@ static size_t queue_room(const struct pin *pin, struct backlogs backlogs)
     case PIN_SYSV_QUEUE:
         return sys(SYS_msgctl, pin->key, IPC_STAT, &sysv) == -EPERM || sysv.msg_qnum ? SIZE_MAX : 0;
     default:
-        return pin->holder == PIN_AIO && !pins_cover_aio() ? 0 : SIZE_MAX;
+        return SIZE_MAX;
     }
 }
 
@@ -174,6 +223,7 @@ static void compact(void)
 {
     size_t kept = 0;
     memset(buckets, 0, sizeof buckets);
+    any_queued = false;
     for (size_t at = 0; at < pin_count; at++)
         if (pins()[at].pointer) {
             pins()[kept] = pins()[at];

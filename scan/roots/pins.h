@@ -5,7 +5,7 @@
 #include "scan/roots/roots.h"
 
 enum pin_holder {
-    /* Queues. A pin goes once the queue is too short to hold it. */
+    /* Queues. A pin goes when it is taken back, or once the queue is too short to hold it. */
     PIN_SOCKET,      /* key: inode */
     PIN_SIGNAL,      /* key: signal and target */
     PIN_POSIX_QUEUE, /* key: descriptor */
@@ -23,6 +23,11 @@ extern bool pins_wanted;
  * whether there was any. */
 bool pins_add(enum pin_holder holder, uint64_t key, const void *bytes, size_t count);
 void pins_release(enum pin_holder holder, uint64_t key);
+
+/* Whether a socket or message queue may hold a pinned pointer. */
+bool pins_await_return(void);
+/* These bytes have come out of such a queue. */
+void pins_take_back(enum pin_holder holder, const void *bytes, size_t count);
 
 /* Kernel AIO contexts that were seen to be created, and so have their pointers pinned. */
 void pins_count_aio_context(int change);

@@ -1,12 +1,12 @@
 #include "scan/roots/roots.h"
 
+#include "heap/os/descriptor.h"
 #include "heap/os/image.h"
 #include "heap/os/sys.h"
 #include "heap/os/zone.h"
 #include "scan/roots/pages.h"
 #include "scan/threads/thread.h"
 
-#include <fcntl.h>
 #include <string.h>
 #include <sys/mman.h>
 
@@ -46,7 +46,7 @@ void roots_note_write_revoked(struct range range)
  * fault into an error, with calls that every sandbox allows. */
 static void visit_by_copy(struct scan *scan, struct range pages)
 {
-    if (scan->pipe[0] < 0 && sys(SYS_pipe2, scan->pipe, O_CLOEXEC | O_NONBLOCK) < 0) {
+    if (scan->pipe[0] < 0 && descriptor_pipe(scan->pipe) < 0) {
         scan->failure = "no descriptor is free";
         return;
     }
@@ -155,6 +155,7 @@ void roots_visit_threads(const struct stopped_world *world, root_visitor *visit,
             continue;
         roots_visit_word(thread->start_argument, visit, context);
         roots_visit_word(thread->program_signal_stack, visit, context);
+        roots_visit_word(thread->segment_base, visit, context);
         if (thread->state != THREAD_HELD && thread != thread_self)
             continue;
         const struct thread_position *position = &thread->position;

@@ -2,6 +2,7 @@
 
 #include "heap/os/clock.h"
 #include "heap/os/proc.h"
+#include "heap/os/sandbox.h"
 #include "heap/os/text.h"
 
 /* Given up on after this long without any thread answering. */
@@ -55,15 +56,26 @@ void thread_park_slow(struct thread *thread)
     }
 }
 
+/* For a record with the caller's number that `thread_self` does not name. */
+static bool claim_record(struct thread *thread)
+{
+    if (!thread_self)
+        thread_self = thread;
+    else if (thread_self->tid == thread->tid)
+        return false;
+    else
+        store_relaxed(&thread_self->lends_tls, true);
+    return true;
+}
+
 bool stop_answer(const siginfo_t *info, const ucontext_t *context)
 {
     if (info->si_code != SI_QUEUE || info->si_errno != STOP_MARK || info->si_pid != sys(SYS_getpid))
         return false;
     struct thread *thread = info->si_value.sival_ptr;
     store_relaxed(&thread->signal_in_flight, false);
-    if (!thread_self && thread->tid == sys(SYS_gettid))
-        thread_self = thread;
-    if (thread != thread_self) {
+    bool ours = thread == thread_self || (thread->tid == sys(SYS_gettid) && claim_record(thread));
+    if (!ours) {
         /* The record's thread has ended, and its number has been reused. */
         answer(thread, THREAD_GONE);
     } else if (load_acquire(&thread->state) == THREAD_SIGNALLED) {
@@ -86,7 +98,9 @@ static void send_signal(struct thread *thread)
     info.si_pid = pid;
     info.si_value.sival_ptr = thread;
     store_relaxed(&thread->signal_in_flight, true);
-    long result = sys(SYS_rt_tgsigqueueinfo, pid, thread->tid, STOP_SIGNAL, &info);
+    long result = sandbox_permits_handlers()
+                      ? sys(SYS_rt_tgsigqueueinfo, pid, thread->tid, STOP_SIGNAL, &info)
+                      : -EPERM;
     if (result < 0)
         store_relaxed(&thread->signal_in_flight, false);
     if (result == -ESRCH)

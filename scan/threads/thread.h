@@ -30,10 +30,14 @@ struct thread {
     bool signal_in_flight;
     bool exiting;
     bool has_small_stack;
+    bool lends_tls; /* to a thread made by a bare clone, so `thread_self` may mean either */
     bool uses_own_signal_stack;
+    bool splicing;
+    int spliced[2]; /* the descriptors of that call */
     struct local_heap *heap;
     uintptr_t start_argument;       /* a root until the start routine has it */
     uintptr_t program_signal_stack; /* a root, since the kernel holds it */
+    uintptr_t segment_base;         /* likewise, of gs */
     void *(*start_routine)(void *);
     struct range own_signal_stack; /* stays with the record */
     struct thread *next;

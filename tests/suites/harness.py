@@ -100,10 +100,10 @@ class Launcher:
     def program(self, name: str) -> Path:
         return self.build / "tests" / "programs" / name
 
-    def prefix(self, *options: str) -> list[str | Path]:
+    def prefix(self, *options: str, reporting: bool = True) -> list[str | Path]:
         """The words that put a command under dustpan."""
-        report = f"json={self.folder}/report.%p.json"
-        chosen = [*self.setting.options(), report, *options, *self.extra_options]
+        report = [f"json={self.folder}/report.%p.json"] if reporting else []
+        chosen = [*self.setting.options(), *report, *options, *self.extra_options]
         return [self.product / "dustpan", "run", *(f"--{option}" for option in chosen), "--"]
 
     def run(self, command: Command, *options: str, timeout: float = TIMEOUT_SECONDS) -> Outcome:

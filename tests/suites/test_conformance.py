@@ -21,7 +21,15 @@ LARGER_PEAK_MB = {
 NOTHING_TO_RECLAIM = ["api/free_reuse", "api/malloc_zero", "proc/exec"]
 
 # Cases that put pointers or threads out of reach. dustpan may stop collecting, if it says so.
-MAY_DECLINE = ["root/io_uring"]
+MAY_DECLINE = [
+    "root/io_uring",
+    "proc/limits:descriptors_forbidden",
+    "proc/limits:queued_signals_forbidden",
+    "proc/seccomp:allow_list_*",
+]
+
+# Cases with a process that cannot open its report. Only their peak memory shows the collections.
+CANNOT_REPORT = ["proc/privileges:jail_then_fork*", "proc/seccomp:allow_list_*", "proc/limits:descriptors_forbidden"]
 
 
 def matches(case: str, patterns: list[str]) -> bool:
@@ -51,11 +59,12 @@ def test_case(dustpan: Launcher, case: str, pytestconfig: pytest.Config) -> None
         dustpan.run_plain([*preload, *command], timeout=20).succeeded()
         return
 
-    outcome = dustpan.run(command).succeeded()
+    reporting = not matches(case, CANNOT_REPORT)
+    outcome = dustpan.run_plain([*dustpan.prefix(reporting=reporting), *command]).succeeded()
     if outcome.messages and matches(case, MAY_DECLINE):
         assert len(outcome.messages) == 1
         assert outcome.messages[0].startswith("dustpan: not collecting: ")
-    elif matches(case, NOTHING_TO_RECLAIM):
+    elif matches(case, NOTHING_TO_RECLAIM) or not reporting:
         assert not outcome.messages
         assert outcome.peak_mb <= PEAK_MB
     else:

@@ -11,13 +11,16 @@ from harness import Launcher, Outcome
 def test_bad_free_aborts(dustpan: Launcher, row: str) -> None:
     outcome = dustpan.run([dustpan.program("bad_free"), row])
     pointer = outcome.stdout.strip()
-    double, invalid = f"double free of {pointer}", f"free of invalid pointer {pointer}"
-    # Once a large block is gone, nothing tells its address from any other.
-    accepted = {"double_large": [double, invalid], "double_huge": [double, invalid]}.get(
-        row, [double if row.startswith("double") else invalid]
-    )
+    invalid = f"free of invalid pointer {pointer}"
+    expected = {
+        "double_by_realloc": [f"realloc of freed block {pointer}"],
+        "wild_realloc": [f"realloc of invalid pointer {pointer}"],
+        # Once a large block is gone, nothing may tell its address from any other.
+        "double_large": [f"double free of {pointer}", invalid],
+        "double_huge": [f"double free of {pointer}", invalid],
+    }.get(row, [f"double free of {pointer}" if row.startswith("double") else invalid])
     assert outcome.status == 128 + signal.SIGABRT
-    assert outcome.messages in ([f"dustpan: {text}"] for text in accepted)
+    assert outcome.messages in [[f"dustpan: {text}"] for text in expected]
 
 
 def run_hiding(dustpan: Launcher, row: str, *options: str) -> Outcome:

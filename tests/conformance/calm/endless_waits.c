@@ -115,7 +115,7 @@ static void end_waitpid(pthread_t blocked)
 /* ---- Transfers that are partly done when they block, which a signal would end early */
 
 enum { SIZE = 1 << 20 };
-enum { WRITEV, SEND, SENDMSG, SENDFILE, FWRITE, SYSCALL_WRITE, RECVMSG, CHANNELS };
+enum { WRITEV, SEND, SENDMSG, SENDFILE, FWRITE, SYSCALL_WRITE, SPLICE, RECVMSG, CHANNELS };
 static int channels[CHANNELS][2];
 static char data[SIZE];
 
@@ -155,6 +155,18 @@ static bool in_syscall_write(void)
     return syscall(SYS_write, channels[SYSCALL_WRITE][1], data, SIZE) == SIZE;
 }
 
+/* The kernel keeps the pipe locked while this waits for room in the socket. */
+static bool in_splice(void)
+{
+    int full[2];
+    expect(pipe(full) == 0 && fcntl(full[1], F_SETPIPE_SZ, SIZE) == SIZE);
+    expect(write(full[1], data, SIZE) == SIZE);
+    for (ssize_t left = SIZE, moved; left > 0; left -= moved)
+        if ((moved = splice(full[0], NULL, channels[SPLICE][1], NULL, left, 0)) <= 0)
+            return false;
+    return true;
+}
+
 static void drain(int channel)
 {
     static char copy[SIZE];
@@ -192,6 +204,11 @@ static void end_syscall_write(pthread_t blocked)
     drain(SYSCALL_WRITE);
 }
 
+static void end_splice(pthread_t blocked)
+{
+    drain(SPLICE);
+}
+
 static void end_recvmsg(pthread_t blocked)
 {
     expect(write(channels[RECVMSG][1], "x", 1) == 1);
@@ -210,9 +227,10 @@ static bool in_recvmsg(void)
     }
 
 static const struct endless_wait waits[] = {
-    WAIT(msgrcv),  WAIT(semop),    WAIT(sem_wait), WAIT(futex),         WAIT(cond_wait),
-    WAIT(accept),  WAIT(flock),    WAIT(waitpid),  WAIT(writev),        WAIT(send),
-    WAIT(sendmsg), WAIT(sendfile), WAIT(fwrite),   WAIT(syscall_write), WAIT(recvmsg),
+    WAIT(msgrcv),    WAIT(semop),         WAIT(sem_wait), WAIT(futex),
+    WAIT(cond_wait), WAIT(accept),        WAIT(flock),    WAIT(waitpid),
+    WAIT(writev),    WAIT(send),          WAIT(sendmsg),  WAIT(sendfile),
+    WAIT(fwrite),    WAIT(syscall_write), WAIT(splice),   WAIT(recvmsg),
 };
 
 static void remove_ipc(void)

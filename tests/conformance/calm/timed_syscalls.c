@@ -5,18 +5,16 @@
 #include <linux/futex.h>
 #include <sys/epoll.h>
 
-static long (*enter)(long number, long a, long b, long c, long d);
+static bool bare;
 static int poller;
 
-static long through_libc(long number, long a, long b, long c, long d)
+/* Inlined, so that the number is a constant beside the instruction, as it is in real programs. */
+static inline __attribute__((always_inline)) bool gives(long wanted, long number, long a, long b,
+                                                        long c, long d)
 {
-    long result = syscall(number, a, b, c, d, 0L, 0L);
-    return result < 0 ? -errno : result;
-}
-
-static bool gives(long wanted, long number, long a, long b, long c, long d)
-{
-    long result = enter(number, a, b, c, d);
+    if (!bare)
+        return syscall(number, a, b, c, d, 0L, 0L) < 0 ? -errno == wanted : wanted == 0;
+    long result = inline_syscall(number, a, b, c, d);
     errno = result < 0 ? (int)-result : 0;
     return result == wanted;
 }
@@ -74,12 +72,12 @@ static const struct timed_wait waits[] = {
 
 static const struct {
     const char *name;
-    __typeof__(enter) enter;
-} entries[] = {ROW(through_libc), ROW(inline_syscall)};
+    bool bare;
+} entries[] = {{"through_libc", false}, {"bare_instruction", true}};
 
 int main(int argc, char **argv)
 {
-    enter = CHOOSE(entries, argv)->enter;
+    bare = CHOOSE(entries, argv)->bare;
     expect((poller = epoll_create1(0)) >= 0);
     run_timed_waits(argv + 1, waits, COUNT(waits));
 }

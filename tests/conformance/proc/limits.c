@@ -72,7 +72,7 @@ static void descriptors_forbidden(void)
 
 static void descriptors_exhausted(void)
 {
-    limit(RLIMIT_NOFILE, 256);
+    expect(setrlimit(RLIMIT_NOFILE, &(struct rlimit){256, 512}) == 0);
     while (dup(STDIN_FILENO) >= 0)
         continue;
 }

@@ -51,8 +51,10 @@ static void warm_up(void)
 
 static void *idle(void *unused)
 {
-    pause();
-    fail("pause returned");
+    /* set*id interrupts every thread. */
+    while (pause())
+        continue;
+    return unused;
 }
 
 static void start_idler(void)

@@ -66,7 +66,7 @@ static void own_alternate_stack(void)
     install_stack(false);
     churn();
     expect(sigaltstack(NULL, &stack) == 0);
-    check(stack.ss_sp, STACK_ID);
+    verify(stack.ss_sp, size_of(STACK_ID) / 2, STACK_ID);
 }
 
 static void *install_and_end(void *unused)
