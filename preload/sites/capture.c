@@ -14,7 +14,12 @@
  */
 enum { EAGER_WALKS = 4096, WALKS_PER_PATH = 16 };
 
+/* Where most stacks are new, looking for a path first is wasted, so a thread gives it a rest. */
+enum { MISS_COST = 2, MOST_DEBT = 256, RESTING_WALKS = 2048 };
+
 struct lock tables_lock;
+
+static THREAD_LOCAL unsigned debt; /* above MOST_DEBT during a rest */
 
 /* Not SITE_NONE while this thread is in here: the site for allocations that interrupt it, from a
  * signal handler, libunwind or a fork handler. */
@@ -67,6 +72,17 @@ static void look_for_unloading(void)
     lock_release(&tables_lock);
 }
 
+/* False during a rest. */
+static bool count_miss(void)
+{
+    if (debt > MOST_DEBT) {
+        debt = debt < MOST_DEBT + RESTING_WALKS ? debt + 1 : 0;
+        return false;
+    }
+    debt += MISS_COST;
+    return true;
+}
+
 static void leave_path(struct pooled_walker *pooled, const uintptr_t *frame, uintptr_t caller,
                        uint32_t site)
 {
@@ -93,7 +109,8 @@ static NOINLINE uint32_t capture_by_walking(const uintptr_t *frame, uintptr_t ca
     if (likely(pooled)) {
         site = walk_stack(&pooled->walker, frame);
         pooled->walks++;
-        if (!watched && (pooled->walks < EAGER_WALKS || pooled->walks % WALKS_PER_PATH == 0))
+        if (!watched && count_miss() &&
+            (pooled->walks < EAGER_WALKS || pooled->walks % WALKS_PER_PATH == 0))
             leave_path(pooled, frame, caller, site);
         store_release(&pooled->busy, false);
     }
@@ -115,8 +132,11 @@ static void verify(const uintptr_t *frame, uint32_t site)
 NOINLINE uint32_t sites_capture(uintptr_t caller)
 {
     const uintptr_t *frame = __builtin_frame_address(0);
-    uint32_t site = likely(load_acquire(&path_buckets)) ? paths_look_up(frame, caller) : 0;
-    if (unlikely(!site))
+    uint32_t site =
+        likely(debt <= MOST_DEBT && load_acquire(&path_buckets)) ? paths_look_up(frame, caller) : 0;
+    if (likely(site))
+        debt -= debt > 0;
+    else
         site = capture_by_walking(frame, caller);
     if (DUSTPAN_CHECKING)
         verify(frame, site);

@@ -16,10 +16,12 @@ static uint32_t first_own = SITE_FIRST;
 static uint32_t epoch;
 static bool folded;
 
-/* Open addressing over the nodes from `first_indexed` on, at most half full. */
+/* Open addressing over the nodes from `first_indexed` on, at most half full. Most nodes come right
+ * after their caller's, and are found there instead. */
 static struct area index_area = {.limit = 4 * GIB};
 static uint32_t first_indexed = SITE_FIRST;
 static unsigned index_bits;
+static size_t indexed_count;
 
 struct stack_node stack_node(uint32_t site)
 {
@@ -56,6 +58,7 @@ static void start_new_tree(void)
 {
     first_indexed = limit;
     index_bits = 0;
+    indexed_count = 0;
     area_shrink(&index_area, 0);
     stacks_forget_addresses();
 }
@@ -89,7 +92,7 @@ static bool make_room(void)
         sampling_make_room(limit + 1);
     if (!area_ensure(&nodes, (limit + 1) * sizeof(struct stack_node)))
         return false;
-    if (2 * (size_t)(limit - first_indexed + 1) <= (size_t)1 << index_bits)
+    if (2 * (indexed_count + 1) <= (size_t)1 << index_bits)
         return true;
     unsigned bits = index_bits ? index_bits + 1 : FIRST_INDEX_BITS;
     if (!area_ensure(&index_area, sizeof(uint32_t) << bits))
@@ -97,22 +100,30 @@ static bool make_room(void)
     index_bits = bits;
     memset(index_area.bytes, 0, sizeof(uint32_t) << bits);
     for (uint32_t site = first_indexed; site < limit; site++)
-        *index_slot(stack_node(site)) = site;
+        if (stack_node(site).caller + 1 != site)
+            *index_slot(stack_node(site)) = site;
     return true;
 }
 
 static uint32_t find_or_add(struct stack_node node)
 {
-    uint32_t *slot = index_slot(node);
-    if (*slot)
+    uint32_t next = node.caller + 1;
+    if (next > first_indexed && next < limit && stack_node(next).caller == node.caller &&
+        stack_node(next).frame == node.frame)
+        return next;
+    uint32_t *slot = next == limit ? NULL : index_slot(node);
+    if (slot && *slot)
         return *slot;
     for (uint32_t site = node.caller; folded && site >= SITE_FIRST; site = stack_node(site).caller)
         if (stack_node(site).frame == node.frame)
             return site;
     ((struct stack_node *)nodes.bytes)[limit] = node;
-    *slot = limit;
+    if (slot) {
+        *slot = limit;
+        indexed_count++;
+    }
     store_release(&limit, limit + 1);
-    return *slot;
+    return limit - 1;
 }
 
 uint32_t stack_descend(uint32_t caller, uint32_t frame)

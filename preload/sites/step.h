@@ -25,9 +25,13 @@ struct step {
     const uintptr_t *cfa_slot; /* NULL unless the caller's stack pointer is stored */
     uintptr_t cfa;
     struct position from;
+    bool uses_bp;
+
+    /* The walker's: */
+    bool needs_bp; /* this step uses it, or passes it on to one that does */
+    uint16_t words_end;
     uint32_t frame; /* 0 for one of dustpan's own */
     uint32_t site;  /* of the stack from here outwards */
-    bool uses_bp;
 };
 
 enum step_result {
@@ -39,7 +43,7 @@ enum step_result {
 enum step_result step_unusually(const struct frame *frame, struct position *position,
                                 struct step *step);
 
-/* Moves `position` to the caller, and fills in `step` but for its frame and site. */
+/* Moves `position` to the caller, and fills in `step`. */
 INLINE enum step_result step_up(const struct frame *frame, struct position *position,
                                 struct step *step)
 {

@@ -5,23 +5,50 @@
 
 #include <string.h>
 
-/* Checks the `count` remembered steps, innermost first, until `wanted` of the program's frames are
- * known. Returns SIZE_MAX if they all stand, or else how many steps lie beyond the one that fails.
- */
+/* Checks up to `wanted` of the first `count` remembered steps, innermost first. Returns SIZE_MAX if
+ * they stand, or else how many steps lie beyond the one that fails. */
 INLINE size_t confirm(const struct walker *walker, size_t count, uintptr_t bp, size_t wanted)
 {
-    const uintptr_t *bp_slot = &bp;
-    for (const struct step *step = walker->steps + count; step-- > walker->steps;) {
-        wanted -= step->frame != 0;
-        if (unlikely(wanted == 0))
-            return SIZE_MAX;
-        if ((step->uses_bp && *bp_slot != step->from.bp) ||
-            (unlikely(step->cfa_slot) && *step->cfa_slot != step->cfa) ||
-            (likely(step->return_slot) && *step->return_slot != step->return_word))
-            return (size_t)(step - walker->steps);
-        bp_slot = step->bp_slot ? step->bp_slot : bp_slot;
-    }
-    return walker->whole ? SIZE_MAX : 0;
+    const struct step *steps = walker->steps;
+    if (steps[count - 1].needs_bp && steps[count - 1].from.bp != bp)
+        return count - 1;
+    if (count <= wanted && !walker->whole)
+        return 0;
+    const struct expected_word *first =
+        walker->words + (count > wanted ? steps[count - wanted - 1].words_end : 0);
+    const struct expected_word *end = walker->words + steps[count - 1].words_end;
+    while (end > first && *end[-1].slot == end[-1].word)
+        end--;
+    if (end == first)
+        return SIZE_MAX;
+    while (count && walker->words + steps[count - 1].words_end >= end)
+        count--;
+    return count;
+}
+
+/* Fills in what follows from the step's place on top of the stack, but for its site. */
+INLINE void push(struct walker *walker, struct step *step)
+{
+    const struct step *caller = walker->count++ ? step - 1 : NULL;
+    bool caller_needs_bp = caller && caller->needs_bp;
+    size_t end = caller ? caller->words_end : 0;
+    if (caller_needs_bp && step->bp_slot)
+        walker->words[end++] = (struct expected_word){step->bp_slot, caller->from.bp};
+    if (step->return_slot)
+        walker->words[end++] = (struct expected_word){step->return_slot, step->return_word};
+    if (unlikely(step->cfa_slot))
+        walker->words[end++] = (struct expected_word){step->cfa_slot, step->cfa};
+    step->words_end = (uint16_t)end;
+    step->needs_bp = step->uses_bp || (caller_needs_bp && !step->bp_slot);
+}
+
+static NOINLINE void drop_outer_steps(struct walker *walker)
+{
+    const size_t kept = MEMORY_LIMIT - WALK_LIMIT;
+    memmove(walker->steps, walker->steps + walker->count - kept, kept * sizeof *walker->steps);
+    walker->whole = false;
+    for (walker->count = 0; walker->count < kept;)
+        push(walker, &walker->steps[walker->count]);
 }
 
 INLINE uint32_t descend(struct walker *walker, uint32_t caller, uint32_t frame)
@@ -34,16 +61,13 @@ INLINE uint32_t descend(struct walker *walker, uint32_t caller, uint32_t frame)
 
 INLINE uint32_t append_fresh(struct walker *walker, size_t fresh_count)
 {
-    if (unlikely(walker->count + fresh_count > MEMORY_LIMIT)) {
-        size_t kept = DEPTH_LIMIT + OWN_FRAME_LIMIT;
-        memmove(walker->steps, walker->steps + walker->count - kept, kept * sizeof *walker->steps);
-        walker->count = kept;
-        walker->whole = false;
-    }
+    if (unlikely(walker->count + fresh_count > MEMORY_LIMIT))
+        drop_outer_steps(walker);
     uint32_t site = walker->count ? walker->steps[walker->count - 1].site : SITE_UNKNOWN;
     while (fresh_count--) {
-        struct step *step = &walker->steps[walker->count++];
+        struct step *step = &walker->steps[walker->count];
         *step = walker->fresh[fresh_count];
+        push(walker, step);
         step->site = site = step->frame ? descend(walker, site, step->frame) : site;
     }
     return site;
@@ -61,12 +85,12 @@ uint32_t walk_stack(struct walker *walker, const uintptr_t *frame)
     size_t fresh_count = 0;
     size_t depth = 0;
     enum step_result result = STEP_MADE;
-    while (result == STEP_MADE && fresh_count < 2 * options.depth + OWN_FRAME_LIMIT) {
+    while (result == STEP_MADE && fresh_count < 2 * (options.depth + OWN_FRAME_LIMIT)) {
         while (old_count && walker->steps[old_count - 1].from.sp < position.sp)
             old_count--;
         const struct step *old = &walker->steps[old_count ? old_count - 1 : 0];
         if (old_count && old->from.sp == position.sp && old->from.address == position.address) {
-            size_t wanted = size_max(size_minus(options.depth, depth), 1);
+            size_t wanted = size_minus(options.depth, depth) + OWN_FRAME_LIMIT;
             size_t beyond = confirm(walker, old_count, position.bp, wanted);
             if (beyond == SIZE_MAX) {
                 walker->count = old_count;

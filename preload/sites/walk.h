@@ -9,7 +9,7 @@
 enum {
     OWN_FRAME_LIMIT = 16,
     /* Going on beyond the depth lets the stack shrink a good way before it must be walked anew. */
-    WALK_LIMIT = 2 * DEPTH_LIMIT + OWN_FRAME_LIMIT,
+    WALK_LIMIT = 2 * (DEPTH_LIMIT + OWN_FRAME_LIMIT),
     MEMORY_LIMIT = 2 * WALK_LIMIT,
     EDGE_BITS = 11,
     WALK_CHECK_LIMIT = 2 * (DEPTH_LIMIT + OWN_FRAME_LIMIT),
@@ -21,7 +21,12 @@ struct walker {
     bool whole;     /* whether steps[0] is an outermost frame */
     size_t count;
     struct step steps[MEMORY_LIMIT]; /* the last stack, outermost first */
-    struct step fresh[WALK_LIMIT];   /* what is new in this one, innermost first */
+    /* What its steps read, in the same order. Each step's words end at its `words_end`. */
+    struct expected_word {
+        const uintptr_t *slot;
+        uintptr_t word;
+    } words[3 * MEMORY_LIMIT];
+    struct step fresh[WALK_LIMIT]; /* what is new in this one, innermost first */
     /* Recent answers of stack_descend(), which takes a lock. */
     struct edge {
         uint32_t caller;

@@ -253,6 +253,7 @@ static void endless_stacks(void)
     branch(20);
     recurse(50, 10);
     left(20);
+    KEEP_FRAME();
 }
 
 RUN_ROW(ROW(endless_stacks), ROW(same_depth), ROW(recursion), ROW(beyond_the_limit),
