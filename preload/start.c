@@ -10,6 +10,7 @@
 #include "preload/hooks.h"
 #include "preload/options/options.h"
 #include "preload/signals/handlers.h"
+#include "preload/signals/stacks.h"
 #include "preload/signals/stop_signal.h"
 #include "preload/sites/sites.h"
 #include "preload/threads.h"
@@ -136,6 +137,7 @@ __attribute__((constructor)) static void construct(void)
     if (clock->in_libc)
         clock_source = clock->address;
     fork_register_handlers();
+    signal_stack_provide();
     stop_signal_install();
     warn_if_bypassed();
     hooks_start();

@@ -3,16 +3,12 @@
 #include "heap/os/sys.h"
 #include "preload/export.h"
 #include "preload/options/options.h"
-#include "preload/signals/handlers.h"
 #include "preload/signals/stacks.h"
 #include "preload/signals/stop_signal.h"
 #include "preload/start.h"
 #include "scan/threads/stop.h"
 
 #include <pthread.h>
-
-/* A stack this small may have no room for a signal frame, which the program never asked for. */
-#define SMALL_STACK_BYTES (64 * KIB)
 
 static pthread_key_t exit_key;
 
@@ -80,8 +76,7 @@ static NOINLINE void take_record(struct thread *thread)
         thread_change_state(adopted, THREAD_RUNNING, THREAD_GONE);
     }
     pthread_setspecific(exit_key, thread);
-    if (thread->has_small_stack || handlers_need_signal_stacks())
-        signal_stack_provide();
+    signal_stack_provide();
 }
 
 static void *begin_thread(void *record)
@@ -100,10 +95,6 @@ EXPORT int pthread_create(pthread_t *handle, const pthread_attr_t *attributes,
     struct thread *thread = threads_attach() ? add_record(false) : NULL;
     if (!thread)
         return EAGAIN;
-    size_t stack_bytes = SIZE_MAX;
-    if (attributes)
-        pthread_attr_getstacksize(attributes, &stack_bytes);
-    thread->has_small_stack = stack_bytes <= SMALL_STACK_BYTES;
     thread->start_routine = routine;
     thread->start_argument = (uintptr_t)argument;
     int error = NEXT(pthread_create)(handle, attributes, begin_thread, thread);

@@ -23,9 +23,6 @@
     .size \name, . - \name
 .endm
 
-/* These save their caller's frame. */
-DETOUR swapcontext
-DETOUR setcontext
 /* These search from their caller's address. */
 DETOUR dlopen
 DETOUR dlmopen

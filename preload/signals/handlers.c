@@ -3,7 +3,6 @@
 #include "preload/calls/park.h"
 #include "preload/signals/action.h"
 #include "preload/signals/restart.h"
-#include "preload/signals/stacks.h"
 #include "preload/start.h"
 
 enum { SIGNAL_LIMIT = 65, FIRST_GLIBC_SIGNAL = 32, LAST_GLIBC_SIGNAL = 33 };
@@ -86,12 +85,6 @@ void handlers_catch_fatal_signals(void)
     /* The kernel spares process 1 the default actions. */
     catching_fatal = sys(SYS_getpid) != 1;
     handlers_adopt_all();
-    signal_stack_provide();
-}
-
-bool handlers_need_signal_stacks(void)
-{
-    return catching_fatal;
 }
 
 /* ---- Every way of installing a handler: let it happen, then adopt it and disguise the old one. */

@@ -9,6 +9,3 @@ void handlers_adopt_all(void);
 
 /* From now on a signal whose default action ends the process calls process_finish() first. */
 void handlers_catch_fatal_signals(void);
-
-/* That needs an alternate stack, or an overflow would go unreported. */
-bool handlers_need_signal_stacks(void);

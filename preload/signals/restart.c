@@ -205,17 +205,19 @@ static bool is_syscall(const uint8_t *code)
     return code[0] == 0x0f && code[1] == 0x05;
 }
 
-/* mov from another register to eax or rax, ending at `end`. */
-static long number_from_register(const uint8_t *end, const greg_t *registers)
+/* mov from another register to eax or rax, ending at `end`. Unless it is `adjacent` to the call,
+ * an argument may have taken the register's place since. */
+static long number_from_register(const uint8_t *end, bool adjacent, const greg_t *registers)
 {
     static const int by_encoding[16] = {-1,      -1,      REG_RDX, REG_RBX, -1,      REG_RBP,
                                         REG_RSI, REG_RDI, REG_R8,  REG_R9,  REG_R10, -1,
                                         REG_R12, REG_R13, REG_R14, REG_R15};
-    if (end[-2] != 0x89 || (end[-1] & 0xc7) != 0xc0)
+    enum { ARGUMENT_ENCODINGS = 1 << 2 | 1 << 6 | 1 << 7 | 1 << 8 | 1 << 9 | 1 << 10 };
+    bool extended = (end[-3] & 0xf4) == 0x44;
+    int encoding = (end[-1] >> 3 & 7) | (extended ? 8 : 0);
+    if (by_encoding[encoding] < 0 || (!adjacent && (ARGUMENT_ENCODINGS >> encoding & 1)))
         return -1;
-    bool has_prefix = (end[-3] & 0xf0) == 0x40;
-    int source = by_encoding[(end[-1] >> 3 & 7) | (has_prefix && (end[-3] & 4) ? 8 : 0)];
-    return source < 0 || (has_prefix && (end[-3] & 1)) ? -1 : (int)registers[source];
+    return (int)registers[by_encoding[encoding]];
 }
 
 /* The last thing put in eax before the instruction, or -1. */
@@ -230,11 +232,10 @@ static long number_before(const uint8_t *instruction, const greg_t *registers)
             return immediate;
         if (end[-2] == 0x31 && end[-1] == 0xc0 && end[-3] != 0x45)
             return SYS_read;
-        if (end == instruction && number_from_register(end, registers) >= 0)
-            return number_from_register(end, registers);
+        if (end[-2] == 0x89 && (end[-1] & 0xc7) == 0xc0 && (end[-3] & 0xf1) != 0x41)
+            return number_from_register(end, end == instruction, registers);
         /* Anything further back belongs to other code. */
-        if (is_syscall(end - 2) ||
-            (end[-2] == 0x89 && (end[-1] & 0xc7) == 0xc0 && (end[-3] & 0xf1) != 0x41))
+        if (is_syscall(end - 2))
             break;
     }
     return -1;

@@ -55,16 +55,3 @@ long call_sigaltstack(const struct call *call)
     }
     return 0;
 }
-
-/* These are reached from trampolines.S, and return the function to go on to. A thread that
- * switches contexts may soon be on a stack of any size. */
-#define BEFORE_SWITCH(name)                          \
-    __attribute__((used)) void *before_##name(void); \
-    void *before_##name(void)                        \
-    {                                                \
-        signal_stack_provide();                      \
-        return next_address(NEXT_RECORD(name));      \
-    }
-
-BEFORE_SWITCH(swapcontext)
-BEFORE_SWITCH(setcontext)

@@ -1,6 +1,7 @@
-/* Alternate signal stacks. A thread on a small stack gets one of ours, so that a stop cannot
- * overflow it. The program does not see that stack, and may replace it by its own. */
+/* Alternate signal stacks of our own, which the program does not see. A thread may be running on a
+ * stack with no room for a signal frame, and a frame left on a scanned stack would keep alive
+ * whatever its registers once pointed to. */
 #pragma once
 
-/* For the calling thread, unless it has one. */
+/* Gives the calling thread one, for whenever the program has installed none. */
 void signal_stack_provide(void);

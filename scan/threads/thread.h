@@ -29,7 +29,6 @@ struct thread {
     struct thread_position position;
     bool signal_in_flight;
     bool exiting;
-    bool has_small_stack;
     bool lends_tls; /* to a thread made by a bare clone, so `thread_self` may mean either */
     bool uses_own_signal_stack;
     bool splicing;

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import TESTS, Launcher, rows_of
+from harness import TESTS, Launcher, Setting, rows_of
 
 # A churn leaks 256 MB, of which up to 32 MB is reachable at a time.
 PEAK_MB = 176
@@ -59,13 +59,14 @@ def test_case(dustpan: Launcher, case: str, pytestconfig: pytest.Config) -> None
         dustpan.run_plain([*preload, *command], timeout=20).succeeded()
         return
 
-    reporting = not matches(case, CANNOT_REPORT)
+    # The default setting runs as users would run it, without the machinery that a report needs.
+    reporting = dustpan.setting != Setting() and not matches(case, CANNOT_REPORT)
     outcome = dustpan.run_plain([*dustpan.prefix(reporting=reporting), *command]).succeeded()
     if outcome.messages and matches(case, MAY_DECLINE):
         assert len(outcome.messages) == 1
         assert outcome.messages[0].startswith("dustpan: not collecting: ")
     elif matches(case, NOTHING_TO_RECLAIM) or not reporting:
         assert not outcome.messages
-        assert outcome.peak_mb <= PEAK_MB
+        assert outcome.peak_mb <= LARGER_PEAK_MB.get(case, PEAK_MB)
     else:
         outcome.collected_quietly(LARGER_PEAK_MB.get(case, PEAK_MB))
