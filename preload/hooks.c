@@ -78,6 +78,12 @@ void hooks_before_confinement(void)
         run_alone(open_outputs, NULL);
 }
 
+void hooks_around_exec(bool before)
+{
+    log_around_exec(before);
+    report_around_exec(before);
+}
+
 void hooks_before_fork(void)
 {
     capture_before_fork();

@@ -1,6 +1,6 @@
 /* The moments in a process's life that reports and allocation sites need to hear of. Apart from
- * hooks_collected(), they are called with none of dustpan's locks held, and never in a vfork
- * child. */
+ * hooks_collected() and hooks_around_exec(), they are called with none of dustpan's locks held, and
+ * never in a vfork child. */
 #pragma once
 
 #include "preload/report/protocol.h"
@@ -23,6 +23,9 @@ unsigned hooks_finish(int signal);
 
 /* Before set*id, chroot, unshare, setns or a seccomp filter take away the means to open files. */
 void hooks_before_confinement(void);
+
+/* Before exec, and again if it fails, with collections excluded. */
+void hooks_around_exec(bool before);
 
 /* Around fork. */
 void hooks_before_fork(void);

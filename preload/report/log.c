@@ -20,6 +20,15 @@ void log_start(bool fresh)
         output_file_get(&file);
 }
 
+static void append_words(struct text *text, const char *key, const char *words)
+{
+    if (!words)
+        return;
+    text_format(text, " %s=", key);
+    for (; *words; words++)
+        text_format(text, "%c", *words == ' ' ? '_' : *words);
+}
+
 void log_collection(const struct gc_event *event)
 {
     int fd = output_file_get(&file);
@@ -35,18 +44,21 @@ void log_collection(const struct gc_event *event)
     text_format(&text, " before=%zu after=%zu held=%zu young=%zu survivor=%zu old=%zu",
                 event->bytes_before, event->bytes_after, event->held_bytes, event->young_bytes,
                 event->survivor_bytes, event->old_bytes);
-    if (event->skip_reason) {
-        text_format(&text, " reason=");
-        for (const char *at = event->skip_reason; *at; at++)
-            text_format(&text, "%c", *at == ' ' ? '_' : *at);
-    }
+    append_words(&text, "reason", event->skip_reason);
+    append_words(&text, "no_tracking_reason", gc_stats_read().no_tracking_reason);
     line[text.length] = '\n';
     output_file_check(&file, sys_write_all(fd, line, text.length + 1));
 }
 
 void log_before_confinement(void)
 {
+    file.confined = true;
     output_file_get(&file);
+}
+
+void log_around_exec(bool before)
+{
+    output_file_bequeath(&file, before);
 }
 
 void log_after_fork(void)

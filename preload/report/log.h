@@ -7,4 +7,5 @@
 void log_start(bool fresh);
 void log_collection(const struct gc_event *event);
 void log_before_confinement(void);
+void log_around_exec(bool before);
 void log_after_fork(void);

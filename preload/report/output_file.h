@@ -8,14 +8,15 @@ struct output_file {
     const char *pattern; /* NULL if this process does not write it */
     struct kept_fd kept;
     bool complained;
+    bool confined; /* the process may no longer be able to open it */
 };
 
 /* `pattern` may be NULL. */
 void output_file_start(struct output_file *file, const char *pattern);
 void output_file_after_fork(struct output_file *file);
 
-/* Whether every process has a file of its own. */
-bool output_file_is_per_process(const struct output_file *file);
+/* Around exec: lets the next program have a file that it might not be able to open. */
+void output_file_bequeath(struct output_file *file, bool bequeath);
 
 /* Opens it if need be. -1 if it is not this process's, or cannot be opened. */
 int output_file_get(struct output_file *file);

@@ -88,8 +88,14 @@ void report_after_fork(void)
 
 void report_before_confinement(void)
 {
+    json.confined = true;
     if (json.pattern && !options.channel)
         save(&unfinished, false);
+}
+
+void report_around_exec(bool before)
+{
+    output_file_bequeath(&json, before);
 }
 
 bool report_is_wanted(void)

@@ -1,5 +1,5 @@
 /* Takes a process's report and sees that it arrives: at the launcher, in a file, or on standard
- * error. All of these run within world_enter(). */
+ * error. Those that write run within world_enter(). */
 #pragma once
 
 #include "preload/report/protocol.h"
@@ -8,6 +8,7 @@
 void report_start(void);
 void report_after_fork(void);
 void report_before_confinement(void);
+void report_around_exec(bool before);
 
 /* Whether report_finish() has anything to do. Needs no lock. */
 bool report_is_wanted(void);
