@@ -90,27 +90,56 @@ struct block heap_claim(void *pointer, const char *verb)
     return block;
 }
 
+/* Where free is ignored, a realloc after a free is let pass. */
+static void own_again(struct block block)
+{
+    if (unlikely(load_relaxed(&block.span->disowned)))
+        __atomic_fetch_and(&block.span->disowned, ~(uint32_t)slot_bit(block.slot),
+                           __ATOMIC_RELAXED);
+}
+
 void heap_free(void *pointer)
 {
     struct block block = heap_claim(pointer, "free");
+    own_again(block);
     if (!(block.span->size_class == CLASS_LARGE ? large_free(block.span) : local_heap_free(block)))
         refuse(pointer, "free", true);
+    keep_in_register(pointer);
+}
+
+void heap_disown(void *pointer)
+{
+    struct block block;
+    if (block_find((uintptr_t)pointer, &block) && block.span->slot_bytes >= DISOWNED_SLOT_BYTES &&
+        block_start(block) == (uintptr_t)pointer && block_is_allocated(block))
+        __atomic_fetch_or(&block.span->disowned, (uint32_t)slot_bit(block.slot), __ATOMIC_RELAXED);
     keep_in_register(pointer);
 }
 
 bool heap_resize(struct block block, size_t bytes, enum allowance allowance)
 {
     size_t slot_bytes = block.span->slot_bytes;
+    own_again(block);
     if (block.span->size_class == CLASS_LARGE)
         return bytes >= LARGE_REQUEST_BYTES / 2 && large_resize(block.span, bytes, allowance);
     return bytes < slot_bytes && bytes + 2 * (size_t)GRANULE_BYTES >= slot_bytes / 2;
 }
 
-void heap_note_altered(struct range range)
+void heap_note_altered(struct range range, enum alteration alteration)
 {
     range = range_overlap(range, heap_addresses());
     for (uintptr_t at = align_down(range.start, UNIT_BYTES); at < range.end; at += UNIT_BYTES)
-        store_relaxed(&SPAN_TABLE[load_acquire(&HEAD_TABLE[heap_unit_of(at)])].altered, true);
+        __atomic_fetch_or(&SPAN_TABLE[load_acquire(&HEAD_TABLE[heap_unit_of(at)])].altered,
+                          alteration, __ATOMIC_RELAXED);
+}
+
+bool heap_has_small_blocks_in(struct range range)
+{
+    range = range_overlap(range, heap_addresses());
+    for (uintptr_t at = align_down(range.start, UNIT_BYTES); at < range.end; at += UNIT_BYTES)
+        if (load_relaxed(&SPAN_TABLE[load_acquire(&HEAD_TABLE[heap_unit_of(at)])].owner))
+            return true;
+    return false;
 }
 
 size_t heap_growth_for(struct request request)
@@ -140,11 +169,12 @@ struct heap_census heap_take_census(void)
         struct lock *lock = span_lock(span);
         if (!lock)
             continue;
+        size_t free_slots = span_count_free(span) + bit_count(load_relaxed(&span->disowned));
         if (span->state == SPAN_LARGE) {
-            census.large_allocated += span->slot_bytes;
-            census.large_blocks++;
+            census.large_allocated += free_slots ? 0 : span->slot_bytes;
+            census.large_blocks += !free_slots;
         } else {
-            size_t room = span_count_free(span) * span->slot_bytes;
+            size_t room = free_slots * span->slot_bytes;
             census.small_allocated += span->extent - room;
             census.small_free += room;
         }

@@ -19,6 +19,18 @@ size_t heap_fast_limit(void);
 struct block heap_claim(void *pointer, const char *verb);
 void heap_free(void *pointer);
 
+/* Where free is ignored, the heap still notes it for blocks from this size on. They then count as
+ * free in the census, and stale pointers keep only so much of them alive: see sweep.c. */
+#define DISOWNED_SLOT_BYTES PAGE_BYTES
+void heap_disown(void *pointer);
+
+/* heap_has(pointer) must hold. A unit that does not begin a span has extent 0. */
+INLINE bool heap_ignores_silently(const void *pointer)
+{
+    const struct span *span = &SPAN_TABLE[heap_unit_of((uintptr_t)pointer)];
+    return load_relaxed(&span->extent) && span->slot_bytes < DISOWNED_SLOT_BYTES;
+}
+
 /* Makes a block hold `bytes` where it lies, if that is possible and wastes little. */
 bool heap_resize(struct block block, size_t bytes, enum allowance allowance);
 
@@ -31,7 +43,9 @@ INLINE size_t heap_usable_bytes(struct block block)
 size_t heap_usable_bytes_for(struct request request);
 
 /* The program changed the protection, advice or backing of pages that may be the heap's. */
-void heap_note_altered(struct range range);
+void heap_note_altered(struct range range, enum alteration alteration);
+
+bool heap_has_small_blocks_in(struct range range);
 
 /* Gives idle memory back to the kernel, and returns how much. heap_trim() first gives up the
  * caller's active spans, so it must not interrupt an allocation. */

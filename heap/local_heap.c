@@ -1,5 +1,6 @@
 #include "heap/local_heap.h"
 
+#include "heap/alias.h"
 #include "heap/large/large.h"
 #include "heap/os/memory.h"
 #include "heap/os/message.h"
@@ -39,8 +40,17 @@ static void link_partial(struct span *span)
     span->state = SPAN_PARTIAL;
 }
 
+static void set_sparse_since(struct span *span, uint8_t since)
+{
+    bool before = span_is_sparse(span);
+    store_relaxed(&span->sparse_since, since);
+    if (span_is_sparse(span) != before)
+        add_relaxed(&heap_usage.sparse_bytes, before ? -span_bytes(span) : span_bytes(span));
+}
+
 static void unlink_partial(struct span *span)
 {
+    set_sparse_since(span, NOT_SPARSE);
     if (span->previous)
         span->previous->next = span->next;
     else
@@ -54,6 +64,8 @@ static void release(struct span *span)
 {
     uintptr_t start = span->start;
     size_t unit_count = span->unit_count;
+    if (span->aliased && !alias_discard(span))
+        return;
     if (span->state == SPAN_PARTIAL)
         unlink_partial(span);
     if (span->altered)
@@ -73,10 +85,23 @@ void local_heap_review(struct span *span)
         release(span);
         return;
     }
-    if (span->state == SPAN_FULL && room >= worthwhile_room(span))
+    if (span->state == SPAN_FULL && room >= worthwhile_room(span) && !span->aliased)
         link_partial(span);
-    size_t next_event = span->state == SPAN_FULL ? worthwhile_room(span) : span->slot_count;
+    size_t half = (span->slot_count + 1u) / 2;
+    if (span->state == SPAN_PARTIAL && room >= half && span->sparse_since == NOT_SPARSE)
+        set_sparse_since(span, load_relaxed(&heap_usage.sparse_clock));
+    size_t next_event = room < worthwhile_room(span) ? worthwhile_room(span)
+                        : room < half                ? half
+                                                     : span->slot_count;
     store_relaxed(&span->countdown, (uint32_t)(next_event - room));
+}
+
+void local_heap_note_compacted(struct span *span)
+{
+    if (span->aliased)
+        unlink_partial(span);
+    else
+        set_sparse_since(span, COMPACTED);
 }
 
 /* Moves `returned` into `free`. Only the heap's user may. */
@@ -102,10 +127,11 @@ static void absorb_returned(struct span *span)
 static void notify_owner(struct span *span)
 {
     struct local_heap *owner = load_relaxed(&span->owner);
+    if (load_relaxed(&span->fast_owner))
+        store_relaxed(&span->fast_owner, NULL);
     if (!owner || load_relaxed(&span->in_inbox) ||
         __atomic_exchange_n(&span->in_inbox, true, __ATOMIC_SEQ_CST))
         return;
-    store_relaxed(&span->fast_owner, NULL);
     span->inbox_next = load_relaxed(&owner->inbox);
     while (!__atomic_compare_exchange_n(&owner->inbox, &span->inbox_next, span, true,
                                         __ATOMIC_RELEASE, __ATOMIC_RELAXED))
@@ -209,8 +235,10 @@ static struct span *steal_partial(struct local_heap *thief, unsigned size_class)
             !(load_relaxed(&heap->partial[size_class]) || load_relaxed(&heap->inbox)) ||
             !lock_try(&heap->lock))
             continue;
-        if (heap->vacant && (span = take_partial(heap, size_class)))
+        if (heap->vacant && (span = take_partial(heap, size_class))) {
+            store_relaxed(&span->fast_owner, NULL);
             store_relaxed(&span->owner, thief);
+        }
         lock_release(&heap->lock);
     }
     store_relaxed(&last_tried, heap);
@@ -298,7 +326,7 @@ static void free_as_owner(struct block block)
     lock_release(&heap->lock);
 }
 
-/* The owner may be asleep or gone, so whoever empties a span releases it. */
+/* The owner may be asleep or gone, so whoever thins a span out files or releases it. */
 static void review_for_owner(struct span *span, struct local_heap *owner)
 {
     if (!lock_try(&owner->lock))
@@ -314,10 +342,12 @@ static bool free_as_stranger(struct block block, struct local_heap *owner)
     size_t word = block.slot / 64;
     uint64_t bit = slot_bit(block.slot);
     uint64_t allocated = span_word_allocated(span, word);
+    size_t quarter = size_min(span->slot_count, 64) / 4;
     if (__atomic_fetch_or(&span->shared[word].returned, bit, __ATOMIC_SEQ_CST) & bit)
         return false;
     notify_owner(span);
-    if (allocated == bit && load_relaxed(&span->state) != SPAN_ACTIVE)
+    bool thinned_out = allocated == bit || bit_count(allocated) == quarter;
+    if (thinned_out && load_relaxed(&span->state) != SPAN_ACTIVE)
         review_for_owner(span, owner);
     return true;
 }

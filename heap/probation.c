@@ -23,8 +23,8 @@ struct entry {
 
 struct lock probation_lock;
 
-/* Oldest first. Grows under probation_lock, and otherwise belongs to probation_settle(), since
- * nothing is swept between the end of one sweep and the next mark. */
+/* Oldest first. Entries are added and removed under probation_lock. Those that are there belong to
+ * probation_settle(). */
 static struct area queue = {.limit = 16 * GIB};
 static size_t entry_count;
 
@@ -42,6 +42,11 @@ static struct entry *entries(void)
     return (struct entry *)queue.bytes;
 }
 
+static size_t queue_length(void)
+{
+    return load_acquire(&entry_count);
+}
+
 bool probation_spares(unsigned size_class)
 {
     return load_relaxed(&spared[size_class]);
@@ -54,7 +59,7 @@ bool probation_spares_any(void)
 
 static size_t charge_for(const struct span *span, uint64_t slots)
 {
-    size_t each = span->size_class == CLASS_LARGE ? span->slot_bytes
+    size_t each = span->size_class == CLASS_LARGE ? size_max(span->slot_bytes, span_bytes(span) / 2)
                   : span->size_class == 0         ? sizeof(void *)
                                                   : size_class_slot_bytes(span->size_class - 1u);
     return bit_count(slots) * each;
@@ -62,6 +67,9 @@ static size_t charge_for(const struct span *span, uint64_t slots)
 
 static uint64_t checksum(struct span *span, size_t word, uint64_t slots)
 {
+    /* Its pages may be unreadable, or missing in the child of a fork. */
+    if (load_relaxed(&span->altered))
+        return 0;
     typedef uint64_t pair __attribute__((vector_size(GRANULE_BYTES)));
     size_t pairs = size_min(span->slot_bytes, CHECKED_PREFIX_BYTES) / sizeof(pair);
     pair sum = {0};
@@ -89,8 +97,10 @@ void probation_hold(struct span *span, size_t word, uint64_t slots)
                           span->size_class};
     lock_acquire(&probation_lock);
     bool queued = area_ensure(&queue, (entry_count + 1) * sizeof entry);
-    if (queued)
-        entries()[entry_count++] = entry;
+    if (queued) {
+        entries()[entry_count] = entry;
+        store_release(&entry_count, entry_count + 1);
+    }
     lock_release(&probation_lock);
     if (!queued)
         return;
@@ -139,13 +149,19 @@ enum step { RESCUE, AUDIT, RECLAIM };
 
 static void take_step(struct entry *entry, struct span *span, enum step step)
 {
-    /* A pointer that reappears may be chance. The neighbours of its block start again with the
-     * next sweep, since the checksum covers them all. */
-    if (probation_spares(entry->size_class) || (span->bits[entry->word].marked & entry->slots)) {
+    uint64_t reappeared = span->bits[entry->word].marked & entry->slots;
+    if (!probation_spares(entry->size_class) && (step == AUDIT || reappeared) &&
+        !load_relaxed(&span->altered) &&
+        checksum(span, entry->word, entry->slots) != entry->checksum)
+        spare(span, "wrote to");
+    if (probation_spares(entry->size_class)) {
         let_go(span, entry->word, entry->slots);
         entry->slots = 0;
-    } else if (step == AUDIT && checksum(span, entry->word, entry->slots) != entry->checksum) {
-        spare(span, "wrote to");
+    } else if (reappeared) {
+        /* That may be chance, so it rescues just those blocks. */
+        let_go(span, entry->word, reappeared);
+        entry->slots &= ~reappeared;
+        entry->checksum = checksum(span, entry->word, entry->slots);
     } else if (step == RECLAIM) {
         uint64_t slots = let_go(span, entry->word, entry->slots);
         entry->slots = 0;
@@ -178,14 +194,14 @@ static void for_entries(size_t from, size_t to, enum step step)
 static size_t batch_end(size_t from)
 {
     size_t end = from;
-    while (end < entry_count && entries()[end].batch == entries()[from].batch)
+    while (end < queue_length() && entries()[end].batch == entries()[from].batch)
         end++;
     return end;
 }
 
 static bool may_release(size_t oldest)
 {
-    return oldest < entry_count && entries()[oldest].batch != heap_usage.epoch &&
+    return oldest < queue_length() && entries()[oldest].batch != heap_usage.epoch &&
            load_relaxed(&charged_bytes) > heap_settings.probation_bytes &&
            heap_usage.epoch >= load_relaxed(&no_release_before_epoch);
 }
@@ -193,12 +209,12 @@ static bool may_release(size_t oldest)
 void probation_settle(void)
 {
     static bool ever_audited;
-    for_entries(0, entry_count, RESCUE);
+    for_entries(0, queue_length(), RESCUE);
     /* A write to any held block speaks for the older ones of its class too. */
     bool audit_all =
         may_release(0) && (!ever_audited || reclaimed_since_audit > heap_settings.probation_bytes);
     if (audit_all) {
-        for_entries(0, entry_count, AUDIT);
+        for_entries(0, queue_length(), AUDIT);
         ever_audited = true;
         reclaimed_since_audit = 0;
     }
@@ -209,10 +225,12 @@ void probation_settle(void)
             for_entries(oldest, batch_end(oldest), RECLAIM);
     }
 
+    lock_acquire(&probation_lock);
     size_t kept = 0;
     for (size_t at = 0; at < entry_count; at++)
         if (entries()[at].slots)
             entries()[kept++] = entries()[at];
     entry_count = kept;
     area_shrink(&queue, 4 * kept * sizeof(struct entry) + 1);
+    lock_release(&probation_lock);
 }

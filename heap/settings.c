@@ -1,7 +1,7 @@
 #include "heap/settings.h"
 
 struct heap_settings heap_settings = {.max_bytes = SIZE_MAX, .budget_bytes = SIZE_MAX};
-struct heap_usage heap_usage;
+struct heap_usage heap_usage = {.sparse_clock = 1};
 
 void heap_usage_grow(size_t bytes)
 {

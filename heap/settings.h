@@ -14,6 +14,7 @@ extern struct heap_settings {
     size_t max_bytes;
     /* Empty memory worth keeping because it will be filled before the next collection. */
     size_t expected_reuse_bytes;
+    bool all_locked; /* by mlockall */
     /* A mark runs beside the program: no span may go or shrink. Changes with the heap locked. */
     bool spans_frozen;
     /* Spans of this age are old. Those of age 0 are young, and those between are survivors. */
@@ -32,10 +33,13 @@ extern struct heap_usage {
     size_t peak_bytes;
     size_t offered; /* sum of all the room ever opened for allocation */
     size_t active_spans;
+    size_t sparse_bytes; /* in spans that are at least half empty, and not yet compacted */
     _Alignas(64) size_t garbage_bytes; /* sum of what sweeps have found */
     size_t reclaimed_bytes;
     size_t held_bytes;
-    uint32_t epoch; /* marks completed */
+    size_t overdue_bytes; /* of marked blocks that the present sweep has freed after all */
+    uint8_t sparse_clock; /* advanced from above, to tell which spans stay sparse */
+    uint32_t epoch;       /* marks completed */
 } heap_usage;
 
 /* `bytes` may be negative, in two's complement. */

@@ -74,9 +74,10 @@ struct span *span_create(struct span_shape shape)
     span->held_count = 0;
     span->age = 0;
     span->settled = false;
-    span->serial++;
-    span->altered = false;
-    span->swept_epoch = heap_usage.epoch;
+    span->serial = (uint16_t)(span->serial % UINT16_MAX + 1);
+    span->disowned = 0;
+    span->altered = 0;
+    span->swept_epoch = (uint8_t)heap_usage.epoch;
     memset(storage, 0, bit_bytes);
     for (size_t word = 0; word < words && !large; word++)
         span->bits[word].free = span_word_mask(span, word);

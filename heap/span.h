@@ -9,6 +9,7 @@
 #define UNIT_BYTES ((size_t)1 << UNIT_SHIFT)
 #define UNIT_LIMIT ((HEAP_END - HEAP_START) / UNIT_BYTES)
 #define WIDE_SPAN_UNITS 4
+#define MOST_SPAN_WORDS (UNIT_BYTES / GRANULE_BYTES / 64)
 #define RECIPROCAL_SHIFT 40
 
 /* Bits for 64 slots. A slot is allocated when neither `free` nor `returned` has its bit. */
@@ -31,6 +32,12 @@ enum span_state {
     SPAN_LARGE,
 };
 
+/* What the program has done to a span's pages. */
+enum alteration { ALTERED_MAPPING = 1, ALTERED_LOCK = 2 };
+
+/* Values of span.sparse_since besides those of heap_usage.sparse_clock, which lie between. */
+enum { NOT_SPARSE = 0, COMPACTED = UINT8_MAX };
+
 struct local_heap;
 
 /* "The span's lock" is that of its owner, or the large-block lock. It guards every field that
@@ -47,23 +54,26 @@ struct span {
     uint32_t countdown; /* frees by the owner until the next review; a hint, written unlocked */
     uint8_t size_class;
     uint8_t state;
-    uint8_t age; /* collections survived; with the tenure age, it gives the span's arena */
+    uint8_t age;  /* collections survived; with the tenure age, it gives the span's arena */
+    bool aliased; /* and so closed to allocation; see alias.h */
 
     _Alignas(64) struct shared_bits *shared;
     void *notes; /* heap_settings.note_bytes for each slot in a noted heap, else NULL */
     struct span *next;
     struct span *previous;
     struct span *inbox_next; /* belongs to whoever set `in_inbox`; outlives the span */
-    uint32_t untouched;      /* slots of a wide or large span that are still zero */
+    uint32_t untouched;      /* slots of a wide span that are still zero */
+    uint32_t disowned;       /* slots whose free() was ignored, where they are big; atomic */
     uint32_t unit_count;
-    uint32_t swept_epoch;
-    uint32_t serial; /* counts the spans that have begun at this unit */
     uint16_t slot_count;
     uint16_t held_count;
-    bool in_inbox; /* atomic; outlives the span */
-    bool settled;  /* old, and not allocated from since its last sweep */
-    bool pristine; /* all free slots are zero, provided that nothing was freed */
-    bool altered;  /* the program changed its pages' protection or advice; unlocked */
+    uint16_t serial;      /* counts the spans that have begun at this unit */
+    uint8_t swept_epoch;  /* the low bits suffice, since no sweep is left out */
+    uint8_t sparse_since; /* when it became at least half empty */
+    uint8_t altered;      /* enum alteration; unlocked */
+    bool in_inbox;        /* atomic; outlives the span */
+    bool settled;         /* old, and not allocated from since its last sweep */
+    bool pristine;        /* all free slots are zero, provided that nothing was freed */
 };
 
 static_assert(sizeof(struct span) == 128, "two cache lines");
@@ -138,6 +148,12 @@ INLINE size_t span_units_for(unsigned size_class)
 INLINE size_t span_bytes(const struct span *span)
 {
     return span->unit_count * UNIT_BYTES;
+}
+
+INLINE bool span_is_sparse(const struct span *span)
+{
+    uint8_t since = load_relaxed(&span->sparse_since);
+    return since != NOT_SPARSE && since != COMPACTED;
 }
 
 INLINE size_t span_word_count(const struct span *span)

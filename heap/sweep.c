@@ -4,6 +4,12 @@
 #include "heap/local_heap.h"
 #include "heap/probation.h"
 
+/* Where free is ignored, stale pointers may keep this much alive that the program has freed.
+ * Beyond it, a correct program would need far more memory than it does on glibc. */
+#define STALE_LIMIT_BYTES (64 * MIB)
+
+static size_t stale_bytes; /* found by the present sweep */
+
 /* The span to look at next, or NULL when the sweep is complete. */
 static struct span *cursor;
 static enum sweep_kind kind;
@@ -36,18 +42,31 @@ void sweep_reclaim(struct span *span, size_t word, uint64_t slots)
         FOR_EACH_BIT(bit, slots)
             heap_settings.on_noted_reclaim((struct block){span, word * 64 + bit});
     uint64_t *returned = &span->shared[word].returned;
-    /* Where free() does nothing, every writer holds the span's lock. */
-    if (heap_settings.free_ignored)
+    if (load_relaxed(&span->disowned))
+        __atomic_fetch_and(&span->disowned, ~(uint32_t)slots, __ATOMIC_RELAXED);
+    /* Where nothing is ever freed, every writer holds the span's lock. */
+    if (local_heap_clears_ahead(span->size_class))
         store_relaxed(returned, *returned | slots);
     else
         __atomic_fetch_or(returned, slots, __ATOMIC_RELEASE);
 }
 
+static void limit_stale_blocks(struct span *span)
+{
+    uint64_t stale = load_relaxed(&span->disowned) & span->bits->marked;
+    size_t bytes = bit_count(stale) * span->slot_bytes;
+    /* One huge block does not count against all others. */
+    if (add_relaxed(&stale_bytes, size_min(bytes, STALE_LIMIT_BYTES / 2)) <= STALE_LIMIT_BYTES)
+        return;
+    sweep_reclaim(span, 0, stale);
+    add_relaxed(&heap_usage.overdue_bytes, bytes);
+}
+
 void sweep_span(struct span *span)
 {
-    if (span->swept_epoch == heap_usage.epoch)
+    if (span->swept_epoch == (uint8_t)heap_usage.epoch)
         return;
-    span->swept_epoch = heap_usage.epoch;
+    span->swept_epoch = (uint8_t)heap_usage.epoch;
     span->age = kind == SWEEP_ALL ? heap_settings.tenure_age
                                   : (uint8_t)size_min(span->age + 1u, heap_settings.tenure_age);
     store_relaxed(&span->settled,
@@ -65,6 +84,8 @@ void sweep_span(struct span *span)
         else
             sweep_reclaim(span, word, dead);
     }
+    if (load_relaxed(&span->disowned) && kind == SWEEP_ALL)
+        limit_stale_blocks(span);
     if (dead_count)
         add_relaxed(&heap_usage.garbage_bytes, dead_count * span->slot_bytes);
     if (dead_count && !hold)
@@ -83,6 +104,7 @@ void sweep_begin(enum sweep_kind new_kind)
     kind = new_kind;
     marks_are_current = true;
     heap_usage.epoch++;
+    stale_bytes = heap_usage.overdue_bytes = 0;
     cursor = span_next(NULL);
     for (struct local_heap *heap = local_heaps; heap; heap = heap->next)
         for (size_t size_class = 0; size_class < CLASS_COUNT; size_class++)
@@ -97,7 +119,7 @@ bool sweep_some(size_t bytes)
     for (size_t done = 0; cursor && done < bytes; cursor = span_next(cursor)) {
         /* All its blocks are marked or held. */
         if (kind == SWEEP_YOUNG && load_relaxed(&cursor->settled)) {
-            store_relaxed(&cursor->swept_epoch, heap_usage.epoch);
+            store_relaxed(&cursor->swept_epoch, (uint8_t)heap_usage.epoch);
             done += PAGE_BYTES;
             continue;
         }

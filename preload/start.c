@@ -2,6 +2,7 @@
 
 #include "heap/heap.h"
 #include "heap/os/clock.h"
+#include "heap/os/fpu.h"
 #include "heap/os/image.h"
 #include "heap/os/message.h"
 #include "preload/api/allocate.h"
@@ -41,6 +42,8 @@ static void configure_collector(void)
                                             [COLLECTOR_CONCURRENT] = MARKING_CONCURRENT};
     static const enum tracking trackings[] = {
         [TRACKING_AUTO] = TRACK_AUTO, [TRACKING_ON] = TRACK_ALWAYS, [TRACKING_OFF] = TRACK_NEVER};
+    static const enum copying copyings[] = {
+        [COPY_ALIAS] = COPYING_ALIAS, [COPY_RELOCATE] = COPYING_RELOCATE, [COPY_OFF] = COPYING_OFF};
     gc_settings = (struct gc_settings){.reclaim = options.mode == MODE_RUN,
                                        .min_heap_bytes = options.min_heap,
                                        .probation_bytes = options.probation,
@@ -48,6 +51,10 @@ static void configure_collector(void)
                                        .young_percent = options.young_size.percent,
                                        .marking = markings[options.collector],
                                        .tracking = trackings[options.tracking],
+                                       .copying = options.mode == MODE_RUN ? copyings[options.copy]
+                                                                           : COPYING_OFF,
+                                       .copy_check = options.copy_check,
+                                       .copy_stress = options.copy_stress,
                                        .pause_goal = (uint64_t)(options.pause_goal * MILLISECOND),
                                        .time_goal = options.gc_time_goal / 100,
                                        .on_event = hooks_collected};
@@ -63,9 +70,11 @@ void process_start(void)
     started = true;
     message_remember_stderr();
     clock_calibrate();
+    uint32_t fpu = fpu_borrow();
     options_load();
     configure_heap();
     configure_collector();
+    fpu_return(fpu);
     allocate_start();
     threads_start();
     stop_signal_start();
@@ -145,7 +154,8 @@ __attribute__((constructor)) static void construct(void)
         /* These come before the loader's own handler, and so run after all destructors. */
         on_exit(finish_at_exit, NULL);
         at_quick_exit(finish_at_quick_exit);
-        handlers_catch_fatal_signals();
     }
+    if (hooks_want_finish() || options.copy_check)
+        handlers_catch_fatal_signals();
     errno = error;
 }

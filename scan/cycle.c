@@ -4,15 +4,20 @@
  * first attempt has no deadline. */
 #include "scan/cycle.h"
 
+#include "heap/alias.h"
 #include "heap/os/clock.h"
 #include "heap/os/message.h"
 #include "heap/sweep.h"
+#include "scan/copy/pin_check.h"
+#include "scan/copy/relocate.h"
 #include "scan/mark/mark.h"
 #include "scan/mark/verify.h"
 #include "scan/roots/mappings.h"
 #include "scan/threads/helper.h"
 #include "scan/tracking/barrier.h"
 #include "scan/tracking/cards.h"
+
+#include <string.h>
 
 /* The last attempt runs to the end, however long that takes. */
 enum { MOST_ATTEMPTS = 5, MOST_PRECLEANS = 8, FEW_PAGES = 128 };
@@ -43,6 +48,10 @@ struct gc_stats gc_stats_read(void)
     now.peak_heap_bytes = load_relaxed(&heap_usage.peak_bytes);
     now.held_bytes = load_relaxed(&heap_usage.held_bytes);
     now.reclaimed_bytes = load_relaxed(&heap_usage.reclaimed_bytes);
+    now.copied_bytes = copy_totals.copied_bytes;
+    now.relocated_bytes = copy_totals.relocated_bytes;
+    now.aliased_bytes = alias_bytes();
+    memcpy(now.pinned_bytes, copy_totals.pinned_bytes, sizeof now.pinned_bytes);
     now.live_bytes = policy_live_bytes();
     now.no_tracking_reason =
         gc_settings.tracking == TRACK_NEVER ? "it is turned off" : barrier_lack();
@@ -133,6 +142,13 @@ static enum progress fail(const char *reason)
     return FAILED;
 }
 
+/* The next minor collection needs the pages that refer to spans which will still be young then.
+ * Relocation needs, right away, those that refer to any young span. */
+static uint8_t age_to_remember(void)
+{
+    return heap_settings.tenure_age - (gc_settings.copying != COPYING_RELOCATE);
+}
+
 static enum progress queue_roots(const struct stopped_world *world, uint64_t deadline)
 {
     bool first = cycle.attempts == 1;
@@ -154,7 +170,7 @@ static enum progress queue_roots(const struct stopped_world *world, uint64_t dea
         if (!note_writes(minor_start ? is_old : any_span, &pages))
             return fail(NO_MEMORY);
         cycle.outcome.written_pages += pages;
-        cards_done = cards_scan(minor_start ? heap_settings.tenure_age - 1 : 0, deadline);
+        cards_done = cards_scan(minor_start ? age_to_remember() : 0, deadline);
     }
     if ((failure = mark_memory_roots(world, &cycle.outcome.root_bytes)))
         return fail(failure);
@@ -191,7 +207,10 @@ static void finish_mark(const struct stopped_world *world, uint64_t began)
     struct outcome *outcome = &cycle.outcome;
     if (DUSTPAN_CHECKING && (outcome->minor || outcome->overlapped))
         verify_marks(world);
+    if (gc_settings.copying == COPYING_RELOCATE && !outcome->overlapped)
+        relocate_young(world, outcome->minor);
     outcome->marked_bytes = mark_leader.marked_bytes;
+    outcome->absent_bytes = mark_leader.absent_bytes;
     outcome->allocated_meanwhile =
         outcome->overlapped ? load_relaxed(&heap_usage.offered) - cycle.offered_at_start : 0;
     struct outcome so_far = *outcome;
@@ -263,37 +282,48 @@ static enum progress mark_concurrently(void)
 
 /* ---- The whole */
 
-static void publish(void)
+static void publish(struct gc_event event, size_t bytes_after)
 {
-    struct gc_event *event = &cycle.event;
-    event->number = stats.minor + stats.major + stats.skipped;
-    event->pause = cycle.outcome.pause_longest;
-    event->tracking = cycle.outcome.tracked ? "on" : barrier_lack() ? "unavailable" : "off";
-    event->held_bytes = load_relaxed(&heap_usage.held_bytes);
-    event->bytes_after =
-        event->skip_reason ? event->bytes_before : policy_live_bytes() + event->held_bytes;
+    event.number = stats.minor + stats.major + stats.skipped;
+    event.pause = cycle.outcome.pause_longest;
+    event.tracking = cycle.outcome.tracked ? "on" : barrier_lack() ? "unavailable" : "off";
+    event.held_bytes = load_relaxed(&heap_usage.held_bytes);
+    event.bytes_after = bytes_after;
     if (gc_settings.on_event)
-        gc_settings.on_event(event);
+        gc_settings.on_event(&event);
+}
+
+static void count_pauses(void)
+{
+    stats.pause_total += cycle.outcome.pause_total;
+    stats.pause_max = size_max(stats.pause_max, cycle.outcome.pause_longest);
+}
+
+void cycle_note_pause(const char *cause, const char *kind, uint64_t pause, size_t bytes_before)
+{
+    cycle.outcome = (struct outcome){.pause_total = pause, .pause_longest = pause};
+    count_pauses();
+    publish((struct gc_event){.cause = cause, .kind = kind, .bytes_before = bytes_before},
+            load_relaxed(&heap_usage.bytes));
 }
 
 static void conclude(void)
 {
     struct outcome *outcome = &cycle.outcome;
-    stats.pause_total += outcome->pause_total;
-    stats.pause_max = size_max(stats.pause_max, outcome->pause_longest);
+    count_pauses();
     stats.write_tracking |= outcome->tracked;
     store_relaxed(&heap_settings.spans_frozen, false);
     if (cycle.progress == FINISHED) {
         ++*(outcome->minor ? &stats.minor : &stats.major);
         cycle.event.kind = outcome->minor ? "minor" : outcome->overlapped ? "concurrent" : "major";
-        publish();
+        publish(cycle.event, policy_live_bytes() + load_relaxed(&heap_usage.held_bytes));
     } else if (cycle.progress == FAILED) {
         if (!stats.skipped++)
             message_print("not collecting: %s", cycle.event.skip_reason);
         stats.skip_reason = cycle.event.skip_reason;
         cycle.event.kind = "skipped";
         policy_after_skip();
-        publish();
+        publish(cycle.event, cycle.event.bytes_before);
     } else {
         policy_after_abandon();
     }

@@ -10,6 +10,9 @@ bool cycle_run(struct plan plan);
 /* Counts a collection that did not take place, and says why if this is the first. */
 void cycle_skip(const char *cause, const char *reason);
 
+/* Counts and logs a stop that was made for copying. */
+void cycle_note_pause(const char *cause, const char *kind, uint64_t pause, size_t bytes_before);
+
 /* Whether a helper has the lock. */
 bool cycle_overlaps(void);
 

@@ -2,8 +2,11 @@
 
 #include "heap/heap.h"
 #include "heap/os/clock.h"
+#include "heap/os/fpu.h"
 #include "heap/os/sandbox.h"
 #include "heap/sweep.h"
+#include "scan/copy/compaction.h"
+#include "scan/copy/quarantine.h"
 #include "scan/cycle.h"
 #include "scan/roots/pages.h"
 #include "scan/roots/pins.h"
@@ -16,6 +19,8 @@
 /* Only a lock whose holder a signal handler has interrupted stays taken for this long. */
 #define EXCLUSION_PATIENCE (30 * SECOND)
 #define FORK_PATIENCE (2 * SECOND)
+#define IDLE_TIME (400 * MILLISECOND)
+#define IDLE_ALLOCATION_BYTES (256 * KIB)
 /* Collections at the limit that leave under this share of it free are thrashing. */
 enum { USEFUL_SHARE = 50, THRASHINGS_TOLERATED = 3 };
 
@@ -23,6 +28,7 @@ static const char *declined;
 static bool sweep_pending;
 /* This thread has collector_lock, and may have come back in through libc or a signal handler. */
 static THREAD_LOCAL bool inside;
+static THREAD_LOCAL uint32_t programs_fpu;
 
 void gc_start(void)
 {
@@ -46,6 +52,7 @@ static void forget_parent(void)
     helpers_forget();
     pages_forget_pagemap();
     pins_after_fork();
+    compaction_after_fork();
     cycle_after_fork();
 }
 
@@ -76,21 +83,38 @@ static bool enter(uint64_t deadline, bool end_overlap)
         if (lock_acquire_by(&collector_lock, clock_now() + MILLISECOND / 2))
             break;
     }
+    programs_fpu = fpu_borrow();
     return true;
+}
+
+static void step_out(void)
+{
+    fpu_return(programs_fpu);
+    inside = false;
 }
 
 static void leave(void)
 {
     lock_release(&collector_lock);
-    inside = false;
+    step_out();
 }
 
-static void sweep(size_t bytes)
+static void sweep_on_own_stack(void *bytes)
 {
-    if (sweep_pending && sweep_some(bytes)) {
+    if (sweep_some(*(size_t *)bytes)) {
         sweep_pending = false;
+        quarantine_expire();
+        if (gc_settings.copy_stress && !load_relaxed(&declined))
+            compaction_force();
         policy_after_sweep();
     }
+}
+
+/* On the program's stack, a sweep would leave addresses behind that keep blocks alive. */
+static void sweep(size_t bytes)
+{
+    if (sweep_pending && !world_enter(sweep_on_own_stack, &bytes))
+        sweep_on_own_stack(&bytes);
 }
 
 /* False if a helper has taken over, lock and all. */
@@ -100,9 +124,10 @@ static bool collect(struct plan plan)
     const char *reason = load_acquire(&declined);
     if (reason)
         cycle_skip(plan.cause, reason);
-    else if (!cycle_run(plan))
-        return inside = false;
-    return true;
+    if (reason || cycle_run(plan))
+        return true;
+    step_out();
+    return false;
 }
 
 static void throttle(size_t request_bytes)
@@ -197,25 +222,45 @@ void gc_torture(void)
         leave();
 }
 
-bool gc_idle_may_pay(void)
+bool gc_wants_ticks(void)
 {
-    return gc_settings.reclaim && !load_relaxed(&declined) && policy_idle_may_pay();
+    return gc_settings.reclaim && !load_relaxed(&declined) &&
+           (policy_idle_may_pay() || compaction_may_pay());
 }
 
-bool gc_collect_idle(void)
+/* Whether next to nothing has been allocated for a while. */
+static bool has_gone_idle(void)
+{
+    static size_t offered_before;
+    static uint64_t quiet_since;
+    size_t offered = load_relaxed(&heap_usage.offered);
+    if (offered - offered_before > IDLE_ALLOCATION_BYTES) {
+        offered_before = offered;
+        quiet_since = clock_now();
+    }
+    return clock_now() - quiet_since >= IDLE_TIME;
+}
+
+uint64_t gc_tick(void)
 {
     if (!enter(0, false))
-        return false;
-    sweep(SIZE_MAX);
-    heap_purge_idle();
-    if (policy_idle_work_due()) {
-        if (!collect(policy_plan_major("idle")))
-            return false;
+        return IDLE_TIME / 8;
+    uint64_t delay = 0;
+    if (policy_idle_may_pay() && !has_gone_idle()) {
+        delay = IDLE_TIME;
+    } else if (policy_idle_may_pay()) {
+        sweep(SIZE_MAX);
+        if (policy_idle_work_due() && !collect(policy_plan_major("idle")))
+            return IDLE_TIME / 8;
         sweep(SIZE_MAX);
         heap_purge_idle();
     }
+    /* Garbage that is not yet swept would be copied along. */
+    if (compaction_may_pay())
+        sweep(SIZE_MAX);
+    uint64_t wait = load_relaxed(&declined) ? 0 : compaction_tick();
     leave();
-    return true;
+    return wait && (!delay || wait < delay) ? wait : delay;
 }
 
 bool gc_exclude(void)
@@ -234,6 +279,9 @@ void gc_admit(void)
 struct fork_locks gc_before_fork(void)
 {
     struct fork_locks locks = {.collector = gc_exclude()};
+    /* In the parent, because glibc writes to blocks in the child before any handler runs. */
+    if (locks.collector)
+        compaction_before_fork();
     uint64_t deadline = clock_now() + FORK_PATIENCE;
     locks.threads = lock_acquire_by(&threads_lock, deadline);
     locks.heap = heap_lock_all(deadline);

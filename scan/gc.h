@@ -22,13 +22,12 @@ bool gc_collect(const char *cause, uint64_t deadline);
 /* A collection of whatever kind comes next, unless one is under way. */
 void gc_torture(void);
 
-/* Whether enough garbage could build up, before the next collection, to be worth collecting when
- * the program goes idle. Takes no lock. */
-bool gc_idle_may_pay(void);
+/* Whether there may soon be work that no allocation will set off: a collection when the program
+ * goes idle, or compaction. Takes no lock. */
+bool gc_wants_ticks(void);
 
-/* The program is idle: collects if work is due, and returns unused memory to the kernel. False if
- * that needs another call later. */
-bool gc_collect_idle(void);
+/* Does that work if it is due. Returns the time until it should be called again, or 0. */
+uint64_t gc_tick(void);
 
 /* From now on nothing is reclaimed, for this static reason. */
 void gc_decline(const char *reason);

@@ -5,6 +5,7 @@
 
 enum marking { MARKING_AUTO, MARKING_SERIAL, MARKING_PARALLEL, MARKING_CONCURRENT };
 enum tracking { TRACK_AUTO, TRACK_ALWAYS, TRACK_NEVER };
+enum copying { COPYING_ALIAS, COPYING_RELOCATE, COPYING_OFF };
 
 extern struct gc_settings {
     bool reclaim; /* false: never collect */
@@ -14,6 +15,9 @@ extern struct gc_settings {
     unsigned young_percent; /* of the heap; with young_bytes also 0, the policy decides */
     enum marking marking;
     enum tracking tracking;
+    enum copying copying;
+    bool copy_check;
+    bool copy_stress;
     uint64_t pause_goal; /* nanoseconds */
     double time_goal;    /* a fraction */
     void (*on_event)(const struct gc_event *event);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "heap/os/base.h"
+#include "scan/copy/refusal.h"
 
 struct gc_stats {
     uint64_t minor;
@@ -16,6 +17,8 @@ struct gc_stats {
     size_t reclaimed_bytes;
     size_t copied_bytes;
     size_t relocated_bytes;
+    size_t aliased_bytes; /* of addresses that are aliases now */
+    size_t pinned_bytes[REFUSAL_COUNT];
     bool write_tracking;            /* whether a collection has used it */
     const char *no_tracking_reason; /* why it cannot be used, or NULL */
     const char *skip_reason;        /* of the last skipped collection, or NULL */
@@ -28,7 +31,7 @@ struct gc_stats gc_stats_read(void);
 struct gc_event {
     uint64_t number;
     const char *cause;       /* "allocation", "max-heap", "request", ... */
-    const char *kind;        /* "major", "minor", "concurrent" or "skipped" */
+    const char *kind;        /* "major", "minor", "concurrent", "alias", "unalias" or "skipped" */
     const char *skip_reason; /* or NULL */
     const char *tracking;    /* "on", "off" or "unavailable" */
     uint64_t pause;

@@ -44,6 +44,10 @@ enum lineage world_lineage(void)
 bool world_enter(void (*work)(void *), void *argument)
 {
     static char *stack;
+    if (stack && (uintptr_t)__builtin_frame_address(0) - (uintptr_t)stack < STACK_BYTES) {
+        work(argument);
+        return true;
+    }
     if ((!stack && !(stack = memory_take(STACK_BYTES))) ||
         !sandbox_permits(SYS_rt_sigprocmask, (long[6]){SIG_SETMASK}))
         return false;
@@ -128,15 +132,16 @@ static const char *make_heap_readable(struct stopped_world *world)
     return unreadable ? "pages of a block cannot be read" : NULL;
 }
 
-static void release_threads(void)
+void world_release(struct stopped_world *world)
 {
+    exchange_protection_keys(world->protection_keys);
     heap_unlock_all();
     threads_resume();
     threads_reap(true);
     lock_release(&threads_lock);
 }
 
-const char *world_stop(struct stopped_world *world)
+const char *world_hold(struct stopped_world *world, bool insist)
 {
     static const char *const LOCKED = "a thread is stuck inside the allocator";
     *world = (struct stopped_world){0};
@@ -150,19 +155,28 @@ const char *world_stop(struct stopped_world *world)
         lock_release(&threads_lock);
         return LOCKED;
     }
+    world->protection_keys = exchange_protection_keys(0);
     const char *failure = threads_stop();
-    if (!mappings_read() && !failure)
-        failure = "the mappings in /proc cannot be read";
+    if (!failure || insist)
+        return NULL;
     /* Its kernel threads never answer, so this is the better reason. */
-    if (mappings.has_io_uring)
+    if (mappings_read() && mappings.has_io_uring)
         failure = IO_URING_IN_USE;
-    if (failure) {
-        release_threads();
+    world_release(world);
+    return failure;
+}
+
+const char *world_stop(struct stopped_world *world)
+{
+    const char *failure = world_hold(world, false);
+    if (failure)
         return failure;
+    if (!mappings_read() || mappings.has_io_uring) {
+        world_release(world);
+        return mappings.has_io_uring ? IO_URING_IN_USE : "the mappings in /proc cannot be read";
     }
     sandbox_look_for_unseen_filters();
     pages_open();
-    world->protection_keys = exchange_protection_keys(0);
     if ((failure = make_heap_readable(world)))
         world_resume(world);
     return failure;
@@ -173,7 +187,6 @@ void world_resume(struct stopped_world *world)
     for (size_t at = 0; at < mappings.count && world->heap_has_protected_pages; at++)
         if (is_protected_heap(&mappings.items[at]))
             mapping_close(&mappings.items[at], mappings.items[at].range);
-    exchange_protection_keys(world->protection_keys);
     pages_close();
-    release_threads();
+    world_release(world);
 }

@@ -23,6 +23,11 @@ bool world_enter(void (*work)(void *), void *argument);
 const char *world_stop(struct stopped_world *world);
 void world_resume(struct stopped_world *world);
 
+/* The part of a stop that copying needs: the threads and the locks, but not the mappings. With
+ * `insist`, it goes ahead without threads that do not answer. */
+const char *world_hold(struct stopped_world *world, bool insist);
+void world_release(struct stopped_world *world);
+
 /* Calls `visit` on each block that has a page which the program made unwritable. */
 void world_visit_protected_blocks(const struct stopped_world *world,
                                   void (*visit)(struct block block, void *context), void *context);

@@ -21,11 +21,12 @@ extern const char *private_malloc_conf;
 extern bool private_je_opt_cache_oblivious;
 #pragma GCC visibility pop
 
-#define START_STACK_BYTES (64 * KIB)
-#define PROBED_BYTES GIB
+/* A signal handler of the program's may land on it too. */
+#define STACK_BYTES (256 * KIB)
 #define FLAGS (MALLOCX_ARENA(0) | MALLOCX_TCACHE_NONE)
 
 static size_t mapped_bytes;
+static size_t requested_bytes;                           /* of the allocation in progress */
 static struct area written_area = {.limit = UNIT_LIMIT}; /* a bool for each unit */
 
 static void set_written(struct range range, bool written)
@@ -82,12 +83,19 @@ static bool purge_extent(extent_hooks_t *hooks, void *extent, size_t size, size_
     return !memory_purge((uintptr_t)extent + offset, length);
 }
 
+/* A request that the kernel refuses must not use up the heap's addresses. */
+static bool kernel_would_grant(size_t bytes)
+{
+    long at = sys(SYS_mmap, 0, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    return at >= 0 && memory_unmap((uintptr_t)at, bytes);
+}
+
 static void *claim_extent(extent_hooks_t *hooks, void *wanted, size_t size, size_t alignment,
                           bool *zero, bool *commit, unsigned arena)
 {
     /* The second attempt that jemalloc makes, for committed memory, would fail as the first did
      * and use up addresses. */
-    if (wanted || *commit)
+    if (wanted || *commit || !kernel_would_grant(requested_bytes))
         return NULL;
     uintptr_t start = span_claim_addresses(size, size_max(alignment, UNIT_BYTES));
     if (!start || !area_ensure(&written_area, heap_unit_of(start + size)))
@@ -120,29 +128,58 @@ static extent_hooks_t extent_hooks = {.alloc = claim_extent,
 
 /* ---- Calls */
 
-static void configure(void *started)
-{
-    private_malloc_conf = "narenas:1,tcache:false,retain:true,"
-                          "dirty_decay_ms:-1,muzzy_decay_ms:0,oversize_threshold:0,"
-                          "lg_extent_max_active_fit:64";
-    /* It would shift each block by some cache lines. 5.3.0 does not parse the option for this. */
-    private_je_opt_cache_oblivious = false;
-    extent_hooks_t *hooks = &extent_hooks;
-    *(bool *)started =
-        private_mallctl("arena.0.extent_hooks", NULL, NULL, &hooks, sizeof(extent_hooks_t *)) == 0;
-}
+struct operation {
+    enum { ALLOCATE, RESIZE, FREE, PURGE } kind;
+    void *block;
+    size_t bytes;
+    int flags;
+    uintptr_t result;
+};
 
 /* Most programs never ask for a large block, so jemalloc starts only when one does. */
 static bool start(void)
 {
     static bool started;
-    static char *stack;
-    if (!started && (stack || (stack = memory_take(START_STACK_BYTES)))) {
-        uintptr_t left_at;
-        stack_call(&started, configure, stack + START_STACK_BYTES, &left_at);
-        imports_dismiss_thread();
-    }
+    if (started)
+        return true;
+    private_malloc_conf = "narenas:1,tcache:false,retain:true,dirty_decay_ms:-1,muzzy_decay_ms:0,"
+                          "oversize_threshold:0,lg_extent_max_active_fit:64";
+    /* It would shift each block by some cache lines. 5.3.0 does not parse the option for this. */
+    private_je_opt_cache_oblivious = false;
+    extent_hooks_t *hooks = &extent_hooks;
+    started =
+        private_mallctl("arena.0.extent_hooks", NULL, NULL, &hooks, sizeof(extent_hooks_t *)) == 0;
     return started;
+}
+
+static void perform(void *argument)
+{
+    struct operation *operation = argument;
+    if (!start())
+        operation->result = 0;
+    else if (operation->kind == ALLOCATE)
+        operation->result = (uintptr_t)private_mallocx(operation->bytes, operation->flags);
+    else if (operation->kind == RESIZE)
+        operation->result = private_xallocx(operation->block, operation->bytes, 0, FLAGS);
+    else if (operation->kind == FREE)
+        private_dallocx(operation->block, MALLOCX_TCACHE_NONE);
+    else
+        private_mallctl("arena.0.purge", NULL, NULL, NULL, 0);
+    imports_dismiss_thread();
+}
+
+/* On the program's stack, jemalloc's deep frames could overflow it, and would leave addresses
+ * behind that keep blocks alive. */
+static uintptr_t perform_on_own_stack(struct operation operation)
+{
+    static char *stack;
+    static struct operation current;
+    if (!stack && !(stack = memory_take(STACK_BYTES)))
+        return 0;
+    uintptr_t left_at;
+    current = operation;
+    stack_call(&current, perform, stack + STACK_BYTES, &left_at);
+    return current.result;
 }
 
 size_t arena_capacity_for(size_t bytes)
@@ -152,39 +189,26 @@ size_t arena_capacity_for(size_t bytes)
     return align_up(bytes, spacing);
 }
 
-/* A request that the kernel refuses must not use up the heap's addresses. */
-static bool kernel_would_grant(size_t bytes)
-{
-    long at = sys(SYS_mmap, 0, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    return at >= 0 && memory_unmap((uintptr_t)at, bytes);
-}
-
 uintptr_t arena_allocate(size_t capacity, size_t alignment)
 {
-    if (!start() || (capacity + alignment >= PROBED_BYTES && !kernel_would_grant(capacity)))
-        return 0;
     int flags = FLAGS | (alignment > UNIT_BYTES ? MALLOCX_LG_ALIGN(__builtin_ctzll(alignment)) : 0);
-    uintptr_t block = (uintptr_t)private_mallocx(capacity, flags);
-    imports_dismiss_thread();
+    requested_bytes = capacity;
+    uintptr_t block = perform_on_own_stack((struct operation){ALLOCATE, NULL, capacity, flags});
     CHECK(block % UNIT_BYTES == 0 && (!block || heap_has(block)));
     return block;
 }
 
 bool arena_resize(uintptr_t block, size_t capacity)
 {
-    size_t size = private_xallocx((void *)block, capacity, 0, FLAGS);
-    imports_dismiss_thread();
-    return size == capacity;
+    return perform_on_own_stack((struct operation){RESIZE, (void *)block, capacity}) == capacity;
 }
 
 void arena_free(uintptr_t block)
 {
-    private_dallocx((void *)block, MALLOCX_TCACHE_NONE);
-    imports_dismiss_thread();
+    perform_on_own_stack((struct operation){FREE, (void *)block});
 }
 
 void arena_purge(void)
 {
-    private_mallctl("arena.0.purge", NULL, NULL, NULL, 0);
-    imports_dismiss_thread();
+    perform_on_own_stack((struct operation){PURGE});
 }

@@ -26,6 +26,12 @@ void sys_restore_signals(uint64_t mask)
     sys(SYS_rt_sigprocmask, SIG_SETMASK, &mask, NULL, sizeof mask);
 }
 
+/* The kernel reads the mask before it rejects the operation. */
+bool sys_can_read(const void *address)
+{
+    return address && sys(SYS_rt_sigprocmask, -1, address, NULL, sizeof(uint64_t)) == -EINVAL;
+}
+
 static void discard_signal(int signal, uint64_t pending_before)
 {
     uint64_t wanted = sys_signal_bit(signal);

@@ -37,6 +37,9 @@ long sys_write_all(int fd, const void *bytes, size_t count);
 uint64_t sys_block_signals(void);
 void sys_restore_signals(uint64_t mask);
 
+/* Whether the 8 bytes at an address can be read. */
+bool sys_can_read(const void *address);
+
 INLINE uint64_t sys_signal_bit(int signal)
 {
     return (uint64_t)1 << (signal - 1);

@@ -3,12 +3,15 @@
 #include "preload/api/foreign.h"
 #include "preload/api/sampler.h"
 #include "preload/options/options.h"
-#include "preload/signals/idle.h"
+#include "preload/signals/ticker.h"
 #include "preload/sites/sites.h"
 #include "preload/threads.h"
+#include "scan/copy/compaction.h"
+#include "scan/copy/quarantine.h"
 #include "scan/gc.h"
 
 #include <errno.h>
+#include <stdlib.h>
 #include <string.h>
 
 bool release_is_ignored;
@@ -26,7 +29,7 @@ static NOINLINE void *allocate_with_collector(struct local_heap *heap, struct re
 {
     size_t growth = heap_growth_for(request);
     gc_make_room(growth);
-    idle_watch();
+    ticker_watch();
     void *block = heap_allocate(heap, request, WITHIN_MAXIMUM);
     if (!block && gc_recover(growth)) {
         heap_trim();
@@ -92,9 +95,15 @@ void *allocate_request(struct request request, uintptr_t caller)
     return allocate_from(heap, request);
 }
 
-NOINLINE __attribute__((flatten)) void *allocate_plain(size_t bytes, uintptr_t caller)
+NOINLINE void *allocate_plain(size_t bytes, uintptr_t caller)
 {
     return allocate_request((struct request){.bytes = bytes}, caller);
+}
+
+static void refuse_if_relocated(const void *pointer)
+{
+    if (unlikely(options.copy_check) && quarantine_explain((uintptr_t)pointer))
+        abort();
 }
 
 NOINLINE void release_slowly(void *pointer)
@@ -102,10 +111,15 @@ NOINLINE void release_slowly(void *pointer)
     if (!heap_has((uintptr_t)pointer)) {
         if (pointer)
             foreign_free(pointer);
+    } else if (release_is_ignored) {
+        heap_disown(pointer);
     } else if (heap_settings.free_ignored) {
         sites_forget(heap_claim(pointer, "free"));
     } else {
+        refuse_if_relocated(pointer);
         heap_free(pointer);
+        if (unlikely(load_relaxed(&heap_usage.sparse_bytes) >= COMPACTION_LEAST_BYTES))
+            ticker_watch();
     }
 }
 
@@ -160,6 +174,7 @@ bool allocate_resize_in_place(void *pointer, size_t bytes, uintptr_t caller)
 
 void *allocate_resized(void *pointer, struct request request, uintptr_t caller)
 {
+    refuse_if_relocated(pointer);
     struct block block = heap_claim(pointer, "realloc");
     size_t old_bytes = usable_size(block);
     if (!request.zero && !(request.alignment && (uintptr_t)pointer % request.alignment) &&
@@ -170,6 +185,10 @@ void *allocate_resized(void *pointer, struct request request, uintptr_t caller)
     if (!moved)
         return NULL;
     memcpy(moved, pointer, size_min(old_bytes, request.bytes));
-    release(pointer);
+    /* Waiting for a collection would make a buffer that grows cost many times its size. */
+    if (release_is_ignored && block.span->size_class >= FIRST_WIDE_CLASS)
+        heap_free(pointer);
+    else
+        release(pointer);
     return moved;
 }

@@ -24,14 +24,14 @@ INLINE void *allocate(size_t bytes, uintptr_t caller)
     return likely(block) ? block : allocate_plain(bytes, caller);
 }
 
-/* Whether free() does nothing at all with our blocks. */
+/* Whether free() leaves our blocks to the collector, and has no note to clear. */
 extern bool release_is_ignored;
 
 INLINE void release(void *pointer)
 {
     size_t offset = (uintptr_t)pointer - heap_range.start;
     if (likely(offset < load_relaxed(&heap_range.bytes)) &&
-        (release_is_ignored || likely(local_heap_free_fast(pointer))))
+        likely(release_is_ignored ? heap_ignores_silently(pointer) : local_heap_free_fast(pointer)))
         return;
     release_slowly(pointer);
 }

@@ -25,7 +25,7 @@ call_handler call_socket, call_send, call_receive, call_splice, call_queue_send,
     call_queue_notify, call_signal_value, call_timer, call_segment_base, call_aio;
 
 /* pages.c */
-call_handler call_map, call_alter_pages;
+call_handler call_map, call_alter_pages, call_lock_all;
 
 /* descriptors.c */
 call_handler call_close, call_close_range;

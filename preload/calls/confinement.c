@@ -5,8 +5,10 @@
 #include "heap/os/sys.h"
 #include "preload/calls/call.h"
 #include "preload/hooks.h"
+#include "preload/signals/ticker.h"
 #include "preload/start.h"
 #include "preload/threads.h"
+#include "scan/copy/compaction.h"
 #include "scan/gc.h"
 #include "scan/roots/pages.h"
 
@@ -56,8 +58,12 @@ long call_seccomp(const struct call *call)
         return call_through(call);
 
     bool excluded = begin_confinement();
-    if (excluded)
+    /* The filter may forbid what undoing an alias takes, or the return from a signal handler. */
+    if (excluded) {
+        compaction_disable();
+        ticker_cancel();
         sandbox_prepare_for_filter();
+    }
     long result = call_through(call);
     if ((int)result >= 0 && !vfork_depth && strict)
         sandbox_enter_strict_mode();

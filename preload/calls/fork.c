@@ -3,7 +3,7 @@
 #include "preload/api/sampler.h"
 #include "preload/calls/call.h"
 #include "preload/hooks.h"
-#include "preload/signals/idle.h"
+#include "preload/signals/ticker.h"
 #include "preload/start.h"
 #include "preload/threads.h"
 #include "scan/gc.h"
@@ -35,7 +35,9 @@ static void after_fork(bool in_child)
     gc_after_fork(locks, in_child);
     if (in_child) {
         sampler_after_fork();
-        idle_after_fork();
+        ticker_after_fork();
+    } else {
+        ticker_watch();
     }
     hooks_after_fork(in_child);
     errno = error;

@@ -1,6 +1,8 @@
 /* Calls that change mappings, where they touch the zone or hide where pointers are. */
 #include "heap/heap.h"
 #include "preload/calls/call.h"
+#include "preload/threads.h"
+#include "scan/copy/compaction.h"
 #include "scan/gc.h"
 #include "scan/roots/roots.h"
 
@@ -27,7 +29,9 @@ static bool is_passing_advice(int advice)
 static long alter_heap_pages(const struct call *call)
 {
     int third = (int)call->args[2];
-    if (call->number == SYS_madvise && is_passing_advice(third))
+    /* On an alias, which is shared memory, even passing advice would mean something else. */
+    if (call->number == SYS_madvise && is_passing_advice(third) &&
+        !heap_has_small_blocks_in(range_of(call)))
         return call_through(call);
     /* Such guards do not show in the mappings. Older kernels refuse too, so programs fall back. */
     if (call->number == SYS_madvise && third == MADV_GUARD_INSTALL_ADVICE) {
@@ -36,9 +40,12 @@ static long alter_heap_pages(const struct call *call)
     }
     if (call->number == SYS_pkey_mprotect && (int)call->args[3] > 0)
         gc_decline("the program has put a protection key on a block");
-    heap_note_altered(range_of(call));
+    bool locks = call->number == SYS_mlock || call->number == SYS_mlock2;
+    heap_note_altered(range_of(call), locks ? ALTERED_LOCK : ALTERED_MAPPING);
     /* A concurrent mark reads blocks at any time. */
-    bool excluded = gc_exclude();
+    bool excluded = threads_attach() && gc_exclude();
+    if (excluded)
+        compaction_undo(range_of(call));
     long result = call_through(call);
     if (excluded)
         gc_admit();
@@ -53,6 +60,20 @@ long call_alter_pages(const struct call *call)
         !(call->args[2] & PROT_WRITE))
         roots_note_write_revoked(range_of(call));
     return call_through(call);
+}
+
+long call_lock_all(const struct call *call)
+{
+    bool locks = call->number == SYS_mlockall;
+    bool excluded = threads_attach() && gc_exclude();
+    if (excluded && locks)
+        compaction_undo(heap_addresses());
+    long result = call_through(call);
+    if ((int)result == 0)
+        store_relaxed(&heap_settings.all_locked, locks);
+    if (excluded)
+        gc_admit();
+    return result;
 }
 
 long call_map(const struct call *call)

@@ -8,6 +8,9 @@
 #include <sys/socket.h>
 #include <unwind.h>
 
+static_assert(offsetof(struct call, args) == offsetof(struct system_call, args),
+              "one begins as the other");
+
 THREAD_LOCAL int vfork_depth __attribute__((used));
 
 static long as_libc_result(long result)
@@ -48,7 +51,8 @@ __attribute__((noipa)) long park_around(call_handler *work, const struct call *c
         return work(call);
     uintptr_t stack_pointer;
     __asm__ volatile("mov %%rsp, %0" : "=r"(stack_pointer));
-    thread_park(thread, (struct thread_position){stack_pointer, NULL, began});
+    thread_park(thread, (struct thread_position){stack_pointer, NULL, began,
+                                                 (const struct system_call *)call});
     long result = work(call);
     thread_unpark(thread);
     thread->position.parked_at = 0;

@@ -1,9 +1,11 @@
 #include "preload/signals/handlers.h"
 
 #include "preload/calls/park.h"
+#include "preload/options/options.h"
 #include "preload/signals/action.h"
 #include "preload/signals/restart.h"
 #include "preload/start.h"
+#include "scan/copy/quarantine.h"
 
 enum { SIGNAL_LIMIT = 65, FIRST_GLIBC_SIGNAL = 32, LAST_GLIBC_SIGNAL = 33 };
 
@@ -27,6 +29,12 @@ static bool is_caught_as_fatal(int signal)
     return catching_fatal && !(harmless & sys_signal_bit(signal));
 }
 
+static void explain_fault(int signal, const siginfo_t *info)
+{
+    if (signal == SIGSEGV && options.copy_check)
+        quarantine_explain((uintptr_t)info->si_addr);
+}
+
 /* On x86-64 the kernel passes the context whether or not the handler asked for it. */
 static void run_program_handler(int signal, siginfo_t *info, void *context)
 {
@@ -36,6 +44,7 @@ static void run_program_handler(int signal, siginfo_t *info, void *context)
     /* SA_RESETHAND may just have brought the default action back. */
     if (is_caught_as_fatal(signal))
         adopt(signal);
+    explain_fault(signal, info);
     handler(signal, info, context);
     restart_note_program_handler(context);
     park_resume(interlude);
@@ -45,6 +54,7 @@ static void run_program_handler(int signal, siginfo_t *info, void *context)
 static void finish_and_die(int signal, siginfo_t *info, void *context)
 {
     park_suspend();
+    explain_fault(signal, info);
     process_finish(0, signal);
     action_exchange(signal, &(struct kernel_action){0}, NULL);
     sigdelset(&((ucontext_t *)context)->uc_sigmask, signal);

@@ -194,12 +194,6 @@ long restart_make_call(const struct call *call, uint64_t began)
 
 /* ---- Finding the call in a signal context. The kernel has replaced its number by the result. */
 
-/* The kernel reads the mask before it rejects the operation. */
-static bool is_readable(const uint8_t *address)
-{
-    return sys(SYS_rt_sigprocmask, -1, address, NULL, sizeof(uint64_t)) == -EINVAL;
-}
-
 static bool is_syscall(const uint8_t *code)
 {
     return code[0] == 0x0f && code[1] == 0x05;
@@ -248,7 +242,7 @@ static bool find_call(const ucontext_t *context, struct call *call)
     const uint8_t *instruction = (const uint8_t *)registers[REG_RIP] - SYSCALL_BYTES;
     if (registers[REG_RCX] != registers[REG_RIP] ||
         range_has(image_range(), (uintptr_t)instruction) ||
-        !is_readable(instruction - LOOK_BACK_BYTES - 8) || !is_readable(instruction - 6) ||
+        !sys_can_read(instruction - LOOK_BACK_BYTES - 8) || !sys_can_read(instruction - 6) ||
         !is_syscall(instruction))
         return false;
     *call = (struct call){number_before(instruction, registers),

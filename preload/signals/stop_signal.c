@@ -1,13 +1,14 @@
 #include "preload/signals/stop_signal.h"
 
+#include "heap/heap.h"
 #include "heap/os/clock.h"
 #include "heap/os/image.h"
 #include "preload/calls/park.h"
 #include "preload/hooks.h"
 #include "preload/signals/action.h"
 #include "preload/signals/handlers.h"
-#include "preload/signals/idle.h"
 #include "preload/signals/restart.h"
+#include "preload/signals/ticker.h"
 #include "preload/start.h"
 #include "preload/threads.h"
 #include "scan/gc.h"
@@ -17,15 +18,29 @@
 
 static signal_handler *glibc_handler;
 
-/* Inside the library a running thread may hold one of its locks. Whoever asked will ask again. */
+/* The thread may be in the middle of a fast path, or hold a lock while it is in libc or in a
+ * handler of the program's. */
+static bool is_outside_allocator(const ucontext_t *context, bool parked)
+{
+    uint64_t deadline = clock_now() + MILLISECOND;
+    if ((!parked && range_has(image_range(), (uintptr_t)context->uc_mcontext.gregs[REG_RIP])) ||
+        !lock_acquire_by(&threads_lock, deadline))
+        return false;
+    bool unlocked = heap_lock_all(deadline);
+    if (unlocked)
+        heap_unlock_all();
+    lock_release(&threads_lock);
+    return unlocked;
+}
+
+/* Where it is not safe, whoever asked will ask again. */
 static void serve(const siginfo_t *info, const ucontext_t *context)
 {
     int error = errno;
     struct interlude interlude = park_suspend();
-    bool safe = interlude.was_parked ||
-                !range_has(image_range(), (uintptr_t)context->uc_mcontext.gregs[REG_RIP]);
+    bool safe = is_outside_allocator(context, interlude.was_parked);
     if (info->si_code == SI_TIMER) {
-        idle_expired(safe && thread_self);
+        ticker_expired(safe && thread_self);
     } else if (safe && process_is_self() && threads_attach()) {
         if (hooks_request_kind(info) == REQUEST_COLLECT)
             gc_collect("request", clock_now() + REQUEST_PATIENCE);

@@ -201,6 +201,7 @@ static void take_over_from(struct marker *helper)
     for (size_t at = helper->bottom; at < helper->top; at++)
         marker_push(&mark_leader, marker_entries(helper)[at]);
     mark_leader.marked_bytes += helper->marked_bytes;
+    mark_leader.absent_bytes += helper->absent_bytes;
     mark_leader.overflowed |= helper->overflowed;
 }
 

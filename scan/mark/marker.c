@@ -125,14 +125,16 @@ void marker_push(struct marker *marker, struct work work)
 struct sparse_block {
     struct marker *marker;
     struct range range;
+    size_t pushed_bytes;
 };
 
 static void push_pages(struct range pages, bool safe, void *context)
 {
     (void)safe;
-    const struct sparse_block *block = context;
+    struct sparse_block *block = context;
     pages.end += OVERLAP_BYTES;
     pages = range_overlap(pages, block->range);
+    block->pushed_bytes += range_bytes(pages);
     marker_push(block->marker, (struct work){pages.start | DENSE, range_bytes(pages)});
 }
 
@@ -143,6 +145,7 @@ static NOINLINE void push_existing_pages(struct marker *marker, struct work work
                           align_up(block.range.end, PAGE_BYTES)};
     if (!pages_visit_private(pages, false, push_pages, &block))
         push_pages(pages, true, &block);
+    marker->absent_bytes += size_minus(work.bytes, block.pushed_bytes);
 }
 
 /* Ranges wait in a short queue between the stack and the scan, while their memory is fetched. */

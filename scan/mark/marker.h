@@ -15,6 +15,7 @@ struct marker {
     size_t bottom; /* entries below it were given away */
     size_t top;
     size_t marked_bytes;
+    size_t absent_bytes; /* of those, in pages that do not exist */
     /* The stack could not grow and work was dropped: some marked blocks are unscanned. */
     bool overflowed;
     /* Set whenever a scanned word points into a span whose age is below `young_age`. */

@@ -283,6 +283,7 @@ static void learn_from_major(const struct plan *plan, const struct outcome *outc
     facts.live_bytes =
         marked_bytes -
         (facts.fruitful ? size_min(outcome->allocated_meanwhile, marked_bytes / 2) : 0);
+    facts.absent_bytes = outcome->absent_bytes;
     facts.root_bytes = outcome->root_bytes;
     facts.request_bytes = plan->request_bytes;
     facts.mark_time = size_max(outcome->trace_time, outcome->pause_total);
@@ -325,12 +326,17 @@ bool policy_after_mark(const struct plan *plan, const struct outcome *outcome)
 
 static void size_after_major(struct milestone now)
 {
+    size_t overdue = load_relaxed(&heap_usage.overdue_bytes);
+    marked_bytes = size_minus(marked_bytes, overdue);
+    facts.live_bytes = size_minus(facts.live_bytes, overdue);
     facts.kept_bytes = marked_bytes + load_relaxed(&heap_usage.held_bytes);
     facts.footprint_bytes = now.bytes;
     facts.garbage_bytes = now.garbage_bytes - last_major.garbage_bytes;
     if (!heap_settings.free_ignored)
         facts.fruitful = facts.garbage_bytes > size_minus(last_mark.bytes, last_major.bytes) / 8 &&
                          facts.garbage_bytes > LEAK_EVIDENCE_BYTES / 4;
+    facts.has_leaked |= facts.fruitful;
+    facts.fruitless_count = facts.fruitful ? 0 : facts.fruitless_count + 1;
     sizing = sizing_after_major(&facts);
     last_major.garbage_bytes = now.garbage_bytes;
     last_major.bytes = now.bytes;

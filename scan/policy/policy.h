@@ -21,6 +21,7 @@ struct outcome {
     bool tracked;
     size_t marked_bytes;   /* newly */
     size_t unmarked_bytes; /* of survivors, before a minor mark */
+    size_t absent_bytes;   /* of those marked, in pages that were never touched */
     size_t root_bytes;
     size_t written_pages; /* that took a fault */
     size_t allocated_meanwhile;

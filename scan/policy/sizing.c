@@ -8,6 +8,8 @@
 /* Below this footprint, memory is cheaper than a collection that finds nothing. */
 #define SMALL_HEAP_BYTES (64 * MIB)
 
+enum { STEPS_TO_FULL_BACKOFF = 8 };
+
 size_t sizing_probation(size_t live_bytes)
 {
     if (heap_settings.free_ignored)
@@ -58,7 +60,7 @@ struct sizing sizing_at_start(void)
 /* Enough to meet the time goal at the present rate of garbage, within a sane footprint. */
 static size_t headroom_for(const struct sizing_facts *facts)
 {
-    size_t work = facts->live_bytes + facts->root_bytes;
+    size_t work = size_minus(facts->live_bytes, facts->absent_bytes) + facts->root_bytes;
     size_t most = size_max(LEAST_HEADROOM_BYTES, work / 4 * 3);
     if (!facts->fruitful)
         return most;
@@ -74,6 +76,13 @@ struct sizing sizing_after_major(const struct sizing_facts *facts)
         /* The program frees what it allocates, so back off geometrically. */
         size_t footprint = facts->footprint_bytes + facts->request_bytes;
         size_t latest = 2 * footprint + 2 * size_min(facts->footprint_bytes, SMALL_HEAP_BYTES);
+        /* One that has leaked gets there by steps: a stale pointer may just have hidden the leak.
+         */
+        if (facts->has_leaked && facts->fruitless_count < STEPS_TO_FULL_BACKOFF)
+            return within_limits(
+                footprint + size_min(headroom_for(facts) << (facts->fruitless_count - 1) / 2,
+                                     latest - footprint),
+                0, facts);
         return within_limits(footprint + size_max(footprint / 2, LEAST_HEADROOM_BYTES), latest,
                              facts);
     }

@@ -10,7 +10,10 @@ struct sizing_facts {
     size_t footprint_bytes; /* of the heap after the sweep */
     size_t request_bytes;   /* of the allocation that set the collection off */
     size_t garbage_bytes;   /* found since the major collection before */
+    size_t absent_bytes;    /* of live blocks, in pages that were never touched */
     bool fruitful;
+    bool has_leaked;          /* an earlier collection was fruitful */
+    unsigned fruitless_count; /* in a row */
     uint64_t mark_time;
     uint64_t run_time; /* since the major collection before */
     size_t cgroup_bytes;

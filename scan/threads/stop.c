@@ -23,12 +23,26 @@ static int leader_checked_for;
 
 /* ---- The thread's side */
 
+static void count_answer(void)
+{
+    if (__atomic_sub_fetch(&awaited_count, 1, __ATOMIC_ACQ_REL) == 0)
+        futex_wake_all(&awaited_count);
+}
+
+static bool answer_recall(struct thread *thread)
+{
+    bool recalled = load_relaxed(&thread->recalled) &&
+                    __atomic_exchange_n(&thread->recalled, false, __ATOMIC_ACQ_REL);
+    if (recalled)
+        count_answer();
+    return recalled;
+}
+
 static bool answer(struct thread *thread, uint32_t new_state)
 {
     if (!thread_change_state(thread, THREAD_SIGNALLED, new_state))
         return false;
-    if (__atomic_sub_fetch(&awaited_count, 1, __ATOMIC_ACQ_REL) == 0)
-        futex_wake_all(&awaited_count);
+    count_answer();
     return true;
 }
 
@@ -85,6 +99,10 @@ bool stop_answer(const siginfo_t *info, const ucontext_t *context)
         if (answer(thread, THREAD_HELD))
             thread_unpark(thread);
         thread->position = before;
+    } else {
+        uint32_t seen = load_acquire(&resumptions);
+        for (bool recalled = answer_recall(thread); recalled && load_acquire(&resumptions) == seen;)
+            futex_wait(&resumptions, seen, FOREVER);
     }
     return true;
 }
@@ -240,11 +258,24 @@ const char *threads_stop(void)
     }
 }
 
+void thread_recall(struct thread *thread)
+{
+    add_relaxed(&awaited_count, 1);
+    store_release(&thread->recalled, true);
+    send_signal(thread);
+}
+
+bool threads_await_recall(void)
+{
+    return await_answers();
+}
+
 void threads_resume(void)
 {
     bool any = false;
     for (struct thread *thread = threads; thread; thread = thread->next) {
         answer(thread, THREAD_RUNNING);
+        answer_recall(thread);
         any |= thread_change_state(thread, THREAD_HELD, THREAD_PARKED);
     }
     __atomic_add_fetch(&resumptions, 1, __ATOMIC_RELEASE);

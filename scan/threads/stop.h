@@ -19,6 +19,11 @@ extern bool (*stop_install_handler)(void);
 const char *threads_stop(void);
 void threads_resume(void);
 
+/* During a stop: takes a parked thread out of its call, which it makes again afterwards.
+ * threads_await_recall() is false if one of them does not answer. */
+void thread_recall(struct thread *thread);
+bool threads_await_recall(void);
+
 /* For the handler. If the signal is a stop request, sits the stop out and returns true. */
 bool stop_answer(const siginfo_t *info, const ucontext_t *context);
 

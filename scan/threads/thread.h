@@ -14,12 +14,19 @@
  *   PARKED  <-> HELD        by the collector; a held thread that wants to run waits */
 enum thread_state { THREAD_RUNNING, THREAD_PARKED, THREAD_SIGNALLED, THREAD_HELD, THREAD_GONE };
 
+/* What a parked thread has asked of the kernel. */
+struct system_call {
+    long number;
+    long args[6];
+};
+
 /* Where a thread that is not running stands. Stale while it runs. */
 struct thread_position {
     /* Its callee-saved registers lie above this, unless `interrupted` is set. */
     uintptr_t stack_pointer;
-    const ucontext_t *interrupted; /* all its registers, if a signal stopped it */
-    uint64_t parked_at;            /* clock_stamp(), for calls with a timeout; else 0 */
+    const ucontext_t *interrupted;  /* all its registers, if a signal stopped it */
+    uint64_t parked_at;             /* clock_stamp(), for calls with a timeout; else 0 */
+    const struct system_call *call; /* if it is parked */
 };
 
 /* Records are recycled but never unmapped. */
@@ -28,6 +35,7 @@ struct thread {
     int tid; /* 0 until a thread that is being created runs */
     struct thread_position position;
     bool signal_in_flight;
+    bool recalled; /* see thread_recall() */
     bool exiting;
     bool lends_tls; /* to a thread made by a bare clone, so `thread_self` may mean either */
     bool uses_own_signal_stack;

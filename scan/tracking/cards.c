@@ -60,8 +60,10 @@ bool cards_refresh(bool (*wanted)(struct span *span), size_t *written_pages)
 
 /* Returns whether the page has allocated blocks that are unmarked. If they get marked, nobody
  * looks at the ages of what they point to. */
-static bool scan_page(struct span *span, uintptr_t page)
+INLINE bool visit_page(size_t unit, size_t number, void (*visit)(struct range blocks))
 {
+    const struct span *span = &SPAN_TABLE[load_acquire(&HEAD_TABLE[unit])];
+    uintptr_t page = heap_range.start + unit * UNIT_BYTES + number * PAGE_BYTES;
     /* The margins take in pointers that straddle the page's ends. */
     struct range range =
         range_overlap((struct range){page - GRANULE_BYTES, page + PAGE_BYTES + GRANULE_BYTES},
@@ -77,23 +79,28 @@ static bool scan_page(struct span *span, uintptr_t page)
         slots &= word == last / 64 ? 2 * slot_bit(last) - 1 : UINT64_MAX;
         uint64_t marked = slots & span->bits[word].marked;
         has_unmarked |= marked != slots;
-        while (marked) {
-            struct range blocks = span_take_run(span, word, &marked);
-            blocks = range_overlap(blocks, range);
-            marker_scan(&mark_leader, (void *)blocks.start, range_bytes(blocks));
-        }
+        while (marked)
+            visit(range_overlap(span_take_run(span, word, &marked), range));
     }
     return has_unmarked;
 }
 
+static void scan_blocks(struct range blocks)
+{
+    marker_scan(&mark_leader, (void *)blocks.start, range_bytes(blocks));
+}
+
+static size_t covered_units(void)
+{
+    return size_min(table.mapped / sizeof(unit_cards), range_bytes(heap_addresses()) / UNIT_BYTES);
+}
+
 static void scan_unit(size_t unit)
 {
-    struct span *span = &SPAN_TABLE[load_acquire(&HEAD_TABLE[unit])];
     unit_cards kept = 0;
     FOR_EACH_BIT(page, cards()[unit]) {
         mark_leader.saw_young = false;
-        bool has_unmarked =
-            scan_page(span, heap_range.start + unit * UNIT_BYTES + page * PAGE_BYTES);
+        bool has_unmarked = visit_page(unit, page, scan_blocks);
         if (mark_leader.saw_young || (has_unmarked && mark_leader.young_age))
             kept |= (unit_cards)(1u << page);
     }
@@ -103,8 +110,7 @@ static void scan_unit(size_t unit)
 bool cards_scan(uint8_t young_age, uint64_t deadline)
 {
     mark_leader.young_age = young_age;
-    size_t units =
-        size_min(table.mapped / sizeof(unit_cards), range_bytes(heap_addresses()) / UNIT_BYTES);
+    size_t units = covered_units();
     for (size_t unit = 0, scanned = 0; unit < units; unit++) {
         if (!cards()[unit])
             continue;
@@ -113,6 +119,13 @@ bool cards_scan(uint8_t young_age, uint64_t deadline)
             return false;
     }
     return true;
+}
+
+void cards_visit_marked(void (*visit)(struct range blocks))
+{
+    for (size_t unit = 0; unit < covered_units(); unit++)
+        FOR_EACH_BIT(page, cards()[unit])
+            visit_page(unit, page, visit);
 }
 
 void cards_clear(void)

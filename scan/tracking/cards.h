@@ -14,4 +14,7 @@ bool cards_refresh(bool (*wanted)(struct span *span), size_t *written_pages);
  * False if the deadline passed first. */
 bool cards_scan(uint8_t young_age, uint64_t deadline);
 
+/* Visits the marked blocks on set cards, or the parts of them that lie there. */
+void cards_visit_marked(void (*visit)(struct range blocks));
+
 void cards_clear(void);
