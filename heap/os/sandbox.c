@@ -34,7 +34,7 @@ static uint32_t calculate(unsigned operation, uint32_t a, uint32_t b)
     case BPF_MUL:
         return a * b;
     case BPF_DIV:
-        return b ? a / b : 0;
+        return a / b;
     case BPF_AND:
         return a & b;
     case BPF_OR:
@@ -92,6 +92,8 @@ static uint32_t run_filter(const struct filter *filter, const struct seccomp_dat
             memory[step.k] = BPF_CLASS(step.code) == BPF_ST ? a : x;
             break;
         case BPF_ALU:
+            if (BPF_OP(step.code) == BPF_DIV && !operand)
+                return SECCOMP_RET_KILL_THREAD;
             a = calculate(BPF_OP(step.code), a, operand);
             break;
         case BPF_JMP:

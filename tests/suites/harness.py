@@ -158,6 +158,10 @@ class Launcher:
             process.returncode, self.read(".stdout"), self.read(".stderr"), peak_mb, reports
         )
 
+    def require_ptrace(self) -> None:
+        if self.run_plain(["strace", "--output=/dev/null", "true"]).status:
+            pytest.skip("needs ptrace")
+
     def read(self, name: str) -> str:
         return (self.folder / name).read_text(errors="replace")
 

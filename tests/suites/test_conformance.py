@@ -29,7 +29,11 @@ MAY_DECLINE = [
 ]
 
 # Cases with a process that cannot open its report. Only their peak memory shows the collections.
-CANNOT_REPORT = ["proc/privileges:jail_then_fork*", "proc/seccomp:allow_list_*", "proc/limits:descriptors_forbidden"]
+CANNOT_REPORT = [
+    "proc/privileges:jail_then_fork*",
+    "proc/seccomp:allow_list_*",
+    "proc/limits:descriptors_forbidden",
+]
 
 
 def matches(case: str, patterns: list[str]) -> bool:

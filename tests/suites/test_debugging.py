@@ -16,20 +16,15 @@ def case_command(dustpan: Launcher, case: str) -> list[str | Path]:
     return [*dustpan.prefix("free=ignore"), dustpan.build / "tests/conformance" / name, *row]
 
 
-def require_ptrace(dustpan: Launcher) -> None:
-    if dustpan.run_plain(["strace", "--output=/dev/null", "true"]).status:
-        pytest.skip("needs ptrace")
-
-
 @pytest.mark.parametrize("case", CASES)
 def test_under_strace(dustpan: Launcher, case: str) -> None:
-    require_ptrace(dustpan)
+    dustpan.require_ptrace()
     strace = ["strace", "--follow-forks", "--output=/dev/null"]
     dustpan.run_plain([*strace, *case_command(dustpan, case)]).collected_quietly()
 
 
 def test_under_gdb(dustpan: Launcher) -> None:
-    require_ptrace(dustpan)
+    dustpan.require_ptrace()
     gdb = ["gdb", "--nx", "--batch", "--eval-command=run", "--args"]
     outcome = dustpan.run_plain([*gdb, *case_command(dustpan, CASES[0])])
     assert "exited normally" in outcome.stdout

@@ -85,7 +85,9 @@ def test_log_never_writes_to_a_reused_descriptor(dustpan: Launcher) -> None:
 
 @pytest.mark.parametrize("option", ["log", "json"])
 @pytest.mark.parametrize("path", ["/dev/full", "no/such/folder/file"])
-def test_unwritable_file_does_not_stop_the_program(dustpan: Launcher, option: str, path: str) -> None:
+def test_unwritable_file_does_not_stop_the_program(
+    dustpan: Launcher, option: str, path: str
+) -> None:
     outcome = preload(dustpan, f"{option}={path}", dustpan.program("steady_leak"), "medium")
     assert outcome.succeeded().peak_mb < 64
     assert len(outcome.messages) == 1

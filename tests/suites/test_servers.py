@@ -106,7 +106,9 @@ def test_memcached(dustpan: Launcher) -> None:
     batches = [range(first, first + 50) for first in range(0, 20000, 50)]
 
     def store(keys: range) -> None:
-        sets = (b"set k%d 0 0 %d\r\n%s\r\n" % (key, len(value_of(key)), value_of(key)) for key in keys)
+        sets = (
+            b"set k%d 0 0 %d\r\n%s\r\n" % (key, len(value_of(key)), value_of(key)) for key in keys
+        )
         assert exchange(path, b"".join(sets) + b"quit\r\n") == b"STORED\r\n" * len(keys)
         assert b"STAT threads 4" in exchange(path, b"stats\r\nquit\r\n")
 

@@ -1,4 +1,5 @@
-/* Collections leave no thread behind, and the processor's and the process's settings alone. */
+/* Collections leave no thread or low descriptor behind, and the processor's and the process's
+ * settings alone. */
 #include "tests/support/case.h"
 
 #include <sched.h>
@@ -12,6 +13,7 @@ struct settings {
     stack_t alternate;
     struct rlimit descriptors;
     char name[16];
+    bool is_open[512];
     unsigned float_control;
     int dumpable, no_new_privileges;
 };
@@ -22,6 +24,8 @@ static void read_settings(struct settings *now)
     expect(sigprocmask(SIG_BLOCK, NULL, &now->blocked) == 0);
     expect(sigaltstack(NULL, &now->alternate) == 0 && prctl(PR_GET_NAME, now->name) == 0);
     expect(getrlimit(RLIMIT_NOFILE, &now->descriptors) == 0);
+    for (int fd = 0; fd < COUNT(now->is_open); fd++)
+        now->is_open[fd] = fcntl(fd, F_GETFD) >= 0;
     now->float_control = __builtin_ia32_stmxcsr();
     now->dumpable = prctl(PR_GET_DUMPABLE);
     now->no_new_privileges = prctl(PR_GET_NO_NEW_PRIVS, 0, 0, 0, 0);
