@@ -335,6 +335,7 @@ static void conclude(void)
     }
     call_for_sweep();
     helpers_await_exit();
+    mark_end();
 }
 
 static void begin(void)

@@ -34,6 +34,13 @@ bool mark_begin(void)
     return marker_reset(&mark_leader);
 }
 
+void mark_end(void)
+{
+    marker_rest(&mark_leader);
+    for (size_t index = 1; index < MOST_HELPERS; index++)
+        marker_rest(&helper_markers[index]);
+}
+
 size_t mark_clear_span(struct span *span)
 {
     size_t count = 0;

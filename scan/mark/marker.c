@@ -252,8 +252,12 @@ bool marker_reset(struct marker *marker)
     *marker = (struct marker){.stack = marker->stack};
     if (!marker->stack.limit)
         marker->stack.limit = 16 * GIB;
-    area_shrink(&marker->stack, RESTING_STACK_BYTES);
     return area_ensure(&marker->stack, RESTING_STACK_BYTES);
+}
+
+void marker_rest(struct marker *marker)
+{
+    area_shrink(&marker->stack, RESTING_STACK_BYTES);
 }
 
 void marker_scan(struct marker *marker, const void *bytes, size_t count)

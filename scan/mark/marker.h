@@ -30,6 +30,7 @@ void marker_use_vectors(enum vector_width width);
 
 /* Empties the marker. False when there is no memory for even a small stack. */
 bool marker_reset(struct marker *marker);
+void marker_rest(struct marker *marker);
 
 /* Marks what these bytes point to, and queues it. They are aligned to 16 at both ends. No other
  * marker may be at work. */

@@ -118,6 +118,17 @@ static void visit_outside_image(struct scan *scan, struct range range)
     visit_range(scan, range_overlap(range, (struct range){image_range().end, UINTPTR_MAX}));
 }
 
+/* Code and constants. Data that the loader has made read-only comes just before writable data. */
+static bool is_only_read(const struct mapping *mapping)
+{
+    const struct mapping *next = mapping + 1;
+    bool before_data = next < mappings.items + mappings.count && (next->protection & PROT_WRITE) &&
+                       next->backing == BACKING_FILE;
+    return mapping->backing == BACKING_FILE && !mapping->shared &&
+           (mapping->protection == (PROT_READ | PROT_EXEC) ||
+            (mapping->protection == PROT_READ && !before_data));
+}
+
 const char *roots_visit_mappings(const struct stopped_world *world, root_visitor *visit,
                                  void *context)
 {
@@ -125,11 +136,10 @@ const char *roots_visit_mappings(const struct stopped_world *world, root_visitor
     struct scan scan = {.visit = visit, .context = context, .pipe = {-1, -1}};
     for (size_t at = 0; at < mappings.count && !scan.failure; at++) {
         const struct mapping *mapping = scan.mapping = &mappings.items[at];
-        bool plain_code = mapping->backing == BACKING_FILE && !mapping->shared &&
-                          mapping->protection == (PROT_READ | PROT_EXEC);
         if (mapping->backing == BACKING_DEVICE)
             continue;
-        struct range range = plain_code ? range_overlap(mapping->range, revoked) : mapping->range;
+        struct range range =
+            is_only_read(mapping) ? range_overlap(mapping->range, revoked) : mapping->range;
         visit_outside_image(&scan, range_overlap(range, (struct range){0, ZONE_START}));
         visit_outside_image(&scan, range_overlap(range, (struct range){ZONE_END, UINTPTR_MAX}));
     }

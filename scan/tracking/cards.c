@@ -85,9 +85,14 @@ INLINE bool visit_page(size_t unit, size_t number, void (*visit)(struct range bl
     return has_unmarked;
 }
 
+/* Where ages do not matter, queueing leaves the scan to the drain, with its threads and deadline.
+ */
 static void scan_blocks(struct range blocks)
 {
-    marker_scan(&mark_leader, (void *)blocks.start, range_bytes(blocks));
+    if (mark_leader.young_age)
+        marker_scan(&mark_leader, (void *)blocks.start, range_bytes(blocks));
+    else
+        marker_push(&mark_leader, (struct work){blocks.start, range_bytes(blocks)});
 }
 
 static size_t covered_units(void)
