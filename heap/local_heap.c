@@ -184,6 +184,12 @@ static bool advance_from(struct local_heap *heap, struct bin *bin, size_t word)
     return false;
 }
 
+static void count_active(unsigned size_class, bool active)
+{
+    size_t bytes = span_units_for(size_class) * UNIT_BYTES;
+    add_relaxed(&heap_usage.active_bytes, active ? bytes : -bytes);
+}
+
 static void retire(struct bin *bin)
 {
     struct span *span = bin->span;
@@ -289,7 +295,7 @@ static NOINLINE bool switch_span(struct local_heap *heap, unsigned size_class,
     if (span)
         activate(heap, span);
     if (had_span != (span != NULL))
-        add_relaxed(&heap_usage.active_spans, span ? 1 : SIZE_MAX);
+        count_active(size_class, span != NULL);
     lock_release(&heap->lock);
     if (span && span->pristine)
         large_make_way(span_bytes(span));
@@ -368,7 +374,7 @@ void local_heap_flush(struct local_heap *heap)
     lock_acquire(&heap->lock);
     for (size_t size_class = 0; size_class < CLASS_COUNT; size_class++) {
         if (heap->bins[size_class].span)
-            add_relaxed(&heap_usage.active_spans, SIZE_MAX);
+            count_active((unsigned)size_class, false);
         retire(&heap->bins[size_class]);
     }
     drain_inbox(heap);

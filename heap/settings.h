@@ -31,8 +31,8 @@ extern struct heap_settings {
 extern struct heap_usage {
     _Alignas(64) size_t bytes; /* in spans and large blocks */
     size_t peak_bytes;
-    size_t offered; /* sum of all the room ever opened for allocation */
-    size_t active_spans;
+    size_t offered;      /* sum of all the room ever opened for allocation */
+    size_t active_bytes; /* in the spans that threads are allocating from */
     size_t sparse_bytes; /* in spans that are at least half empty, and not yet compacted */
     _Alignas(64) size_t garbage_bytes; /* sum of what sweeps have found */
     size_t reclaimed_bytes;

@@ -74,7 +74,7 @@ static void make_idle(size_t index, uint32_t units, bool resident)
 static bool huge_pages_pay(void)
 {
     size_t bytes = load_relaxed(&heap_usage.bytes);
-    return bytes >= HUGE_PAGES_FROM_BYTES + 3 * UNIT_BYTES * load_relaxed(&heap_usage.active_spans);
+    return bytes >= HUGE_PAGES_FROM_BYTES + 3 * load_relaxed(&heap_usage.active_bytes);
 }
 
 static bool add_chunk(void)

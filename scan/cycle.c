@@ -103,6 +103,12 @@ static bool any_span(struct span *span)
     return true;
 }
 
+static bool no_span(struct span *span)
+{
+    (void)span;
+    return false;
+}
+
 static bool has_marks(struct span *span)
 {
     for (size_t word = 0; word < span_word_count(span); word++)
@@ -329,9 +335,11 @@ static void conclude(void)
     }
     if (cycle.progress != FINISHED && outcome->overlapped)
         sweep_begin_review();
-    if (heap_is_protected && !cycle.minors_follow && cycle.progress != ABANDONED) {
-        barrier_lift(&abandon);
-        heap_is_protected = false;
+    /* Spans without survivors are about to be filled anew, at a fault for each protected page. */
+    if (heap_is_protected && cycle.progress != ABANDONED &&
+        !(outcome->minor && cycle.minors_follow && !outcome->overlapped)) {
+        cards_untrack_except(cycle.minors_follow ? has_marks : no_span);
+        heap_is_protected = cycle.minors_follow;
     }
     call_for_sweep();
     helpers_await_exit();

@@ -188,9 +188,9 @@ static bool is_thrashing(size_t limit)
     size_t kept = policy_live_bytes() + load_relaxed(&heap_usage.held_bytes);
     static size_t offered_before;
     size_t offered = load_relaxed(&heap_usage.offered);
-    bool useless = offered - offered_before < limit / USEFUL_SHARE &&
-                   size_minus(limit, kept) <
-                       limit / USEFUL_SHARE + load_relaxed(&heap_usage.active_spans) * UNIT_BYTES;
+    bool useless =
+        offered - offered_before < limit / USEFUL_SHARE &&
+        size_minus(limit, kept) < limit / USEFUL_SHARE + load_relaxed(&heap_usage.active_bytes);
     offered_before = offered;
     count = useless ? count + 1 : 0;
     return count > THRASHINGS_TOLERATED;

@@ -8,8 +8,8 @@
 
 /* What the first write to a protected page costs the program. */
 #define FAULT_TIME MICROSECOND
-/* Shorter marks leave minor collections nothing to save. */
-#define LEAST_MARK_FOR_MINORS MILLISECOND
+/* Smaller heaps leave minor collections nothing to save. */
+#define LEAST_LIVE_FOR_MINORS (8 * MIB)
 #define LEAST_YOUNG_BYTES MIB
 #define FIRST_YOUNG_BYTES (4 * MIB)
 /* Garbage beyond this much shows that the program leaks, and not just a little at its start. */
@@ -173,14 +173,14 @@ static struct plan plan_of_kind(bool minor, const char *cause)
 
 struct plan policy_plan(size_t request_bytes)
 {
-    size_t old = marked_bytes + load_relaxed(&heap_usage.held_bytes);
-    size_t trigger = major_trigger(sizing.target_bytes);
+    size_t promoted =
+        size_minus(marked_bytes + load_relaxed(&heap_usage.held_bytes), facts.kept_bytes);
+    size_t room = size_minus(major_trigger(sizing.target_bytes), facts.kept_bytes + young_size());
     /* Sparse old spans take room too, but a major collection may not free them either. */
-    size_t crowded = size_max(sizing.target_bytes, last_major.bytes) + sizing.headroom_bytes / 4;
-    bool minor = generational &&
-                 old + size_min(young_size(), sizing.headroom_bytes / 2) < trigger &&
-                 load_relaxed(&heap_usage.bytes) <
-                     crowded + size_minus(young_size(), sizing.headroom_bytes / 2);
+    size_t crowded = size_max(sizing.target_bytes, last_major.bytes) +
+                     size_max(sizing.headroom_bytes / 4, young_size());
+    bool minor = generational && promoted < size_max(room, sizing.headroom_bytes / 4) &&
+                 load_relaxed(&heap_usage.bytes) < crowded;
     struct plan plan = plan_of_kind(minor, minor ? "allocation" : sizing.cause);
     plan.request_bytes = request_bytes;
     return plan;
@@ -259,7 +259,7 @@ static bool minors_promise(void)
         return may_track();
     bool asked_for = gc_settings.young_bytes || gc_settings.young_percent;
     return facts.fruitful && !minor_backoff.remaining &&
-           (asked_for || facts.mark_time >= LEAST_MARK_FOR_MINORS);
+           (asked_for || size_minus(marked_bytes, facts.absent_bytes) >= LEAST_LIVE_FOR_MINORS);
 }
 
 static void learn_from_major(const struct plan *plan, const struct outcome *outcome,
@@ -286,6 +286,8 @@ static void learn_from_major(const struct plan *plan, const struct outcome *outc
     facts.absent_bytes = outcome->absent_bytes;
     facts.root_bytes = outcome->root_bytes;
     facts.request_bytes = plan->request_bytes;
+    facts.typical_request_bytes =
+        (3 * facts.typical_request_bytes + size_min(plan->request_bytes, 4 * MIB)) / 4;
     facts.mark_time = size_max(outcome->trace_time, outcome->pause_total);
     facts.run_time = now.time - last_major.time;
     facts.cgroup_bytes = resources.memory_bytes;
@@ -351,11 +353,13 @@ void policy_after_sweep(void)
     /* Stale pointers in reused blocks would chain leaked blocks together. */
     if (now.garbage_bytes > LEAK_EVIDENCE_BYTES)
         store_relaxed(&heap_settings.clear_blocks, true);
+    size_t trigger = major_trigger(sizing.target_bytes);
     if (generational)
         set_budget(heap_settings.free_ignored ? 0 : now.bytes + young_size(), young_size());
     else
-        set_budget(size_max(major_trigger(sizing.target_bytes), now.bytes),
-                   sizing.headroom_bytes / 4);
+        set_budget(size_max(trigger, now.bytes),
+                   size_max(size_min(size_minus(trigger, facts.kept_bytes), sizing.headroom_bytes),
+                            sizing.headroom_bytes / 4));
 }
 
 void policy_after_abandon(void)

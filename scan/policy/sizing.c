@@ -61,7 +61,12 @@ struct sizing sizing_at_start(void)
 static size_t headroom_for(const struct sizing_facts *facts)
 {
     size_t work = size_minus(facts->live_bytes, facts->absent_bytes) + facts->root_bytes;
-    size_t most = size_max(LEAST_HEADROOM_BYTES, work / 4 * 3);
+    /* Room for only a few blocks would mean a collection for nearly each. */
+    size_t floor = size_max(LEAST_HEADROOM_BYTES, heap_settings.free_ignored
+                                                      ? size_min(16 * facts->typical_request_bytes,
+                                                                 4 * LEAST_HEADROOM_BYTES)
+                                                      : 0);
+    size_t most = size_max(floor, work / 4 * 3);
     if (!facts->fruitful)
         return most;
     double rate = (double)facts->garbage_bytes / (double)(facts->run_time + 1);
@@ -87,7 +92,8 @@ struct sizing sizing_after_major(const struct sizing_facts *facts)
                              facts);
     }
     size_t headroom = headroom_for(facts);
-    size_t held = load_relaxed(&heap_usage.held_bytes);
+    /* An active span counts whole, though on average half of it is still to be used. */
+    size_t held = load_relaxed(&heap_usage.held_bytes) + load_relaxed(&heap_usage.active_bytes) / 2;
     return within_limits(
         size_max(facts->live_bytes + held + headroom, facts->kept_bytes + headroom / 2), 0, facts);
 }

@@ -127,12 +127,9 @@ void barrier_take_written(struct range range, void (*visit)(struct range written
             visit(first_piece(range));
 }
 
-void barrier_lift(const bool *abandon)
+void barrier_lift(struct range range)
 {
-    barrier_cover_heap();
-    struct range range = heap_addresses();
-    for (; !range_is_empty(range) && pagemap >= 0 && !load_relaxed(abandon);
-         range.start = first_piece(range).end) {
+    for (; !range_is_empty(range) && pagemap >= 0; range.start = first_piece(range).end) {
         struct uffdio_writeprotect request = {
             .range = {range.start, range_bytes(first_piece(range))},
             .mode = UFFDIO_WRITEPROTECT_MODE_DONTWAKE};

@@ -19,8 +19,8 @@ void barrier_cover_heap(void);
 /* Visits the written pages of a range and protects them again. On any error that is all of it. */
 void barrier_take_written(struct range range, void (*visit)(struct range written));
 
-/* Lifts all protection, so that writes cost nothing. Stops early if *abandon is set. */
-void barrier_lift(const bool *abandon);
+/* Lifts the protection of a range, so that writes cost nothing. Its pages count as written. */
+void barrier_lift(struct range range);
 
 /* In the child of a fork, where the descriptors would act on the parent. */
 void barrier_forget(void);

@@ -58,6 +58,19 @@ bool cards_refresh(bool (*wanted)(struct span *span), size_t *written_pages)
     return true;
 }
 
+void cards_untrack_except(bool (*wanted)(struct span *span))
+{
+    struct range gap = heap_addresses();
+    uintptr_t end = gap.end;
+    barrier_cover_heap();
+    FOR_EACH_SPAN(span)
+        if (wanted(span)) {
+            barrier_lift((struct range){gap.start, span->start});
+            gap.start = span->start + span_bytes(span);
+        }
+    barrier_lift((struct range){gap.start, end});
+}
+
 /* Returns whether the page has allocated blocks that are unmarked. If they get marked, nobody
  * looks at the ages of what they point to. */
 INLINE bool visit_page(size_t unit, size_t number, void (*visit)(struct range blocks))

@@ -10,6 +10,10 @@
  * memory. */
 bool cards_refresh(bool (*wanted)(struct span *span), size_t *written_pages);
 
+/* Stops tracking the heap outside the spans that `wanted` accepts. Those may be released meanwhile.
+ */
+void cards_untrack_except(bool (*wanted)(struct span *span));
+
 /* Scans the marked blocks on set cards. Cards that lead to spans below `young_age` stay set.
  * False if the deadline passed first. */
 bool cards_scan(uint8_t young_age, uint64_t deadline);

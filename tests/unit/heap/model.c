@@ -133,7 +133,7 @@ static void run_model(void *seed)
     for (struct local_heap *heap = local_heaps; heap; heap = heap->next)
         local_heap_flush(heap);
     assert_int_equal(heap_usage.bytes, 0);
-    assert_int_equal(heap_usage.active_spans, 0);
+    assert_int_equal(heap_usage.active_bytes, 0);
 }
 
 static void run_seeds(void)
