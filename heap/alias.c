@@ -18,6 +18,7 @@
 #define SECTION_LIMIT (4 * TABLE_SLICE_BYTES / SECTION_BYTES)
 /* More candidates pack tiles tighter, and take longer to search. */
 enum { CANDIDATE_COUNT = 512 };
+enum { SHED = SECTION_PAGES + 1 };
 
 /* What became of a page of the heap: nothing, given back, or else FIRST_SHARED + a shared page. */
 enum { PRIVATE, DROPPED, FIRST_SHARED };
@@ -32,23 +33,30 @@ struct candidate {
 /* A candidate counts as a user of its pages. */
 struct section {
     uint32_t pages_in_use;
-    uint32_t pages_cut; /* 0 while it is not mapped */
+    uint32_t pages_cut; /* 0 while it is unused, or SHED */
     uint16_t users[SECTION_PAGES];
 };
 
-/* Innermost. Only alias_discard() runs outside a stop, so only it takes the lock. */
+/* Of a span that is aliased, and otherwise zero. Such a span is one unit. */
+struct record {
+    uint32_t fates[UNIT_PAGES];
+    uint32_t thin_count;
+};
+
+/* Innermost. Taken by the two functions that run outside a stop. */
 static struct lock lock;
-static struct area fates = {.limit = UNIT_LIMIT * UNIT_PAGES * sizeof(uint32_t)};
+static struct area records = {.limit = UNIT_LIMIT * sizeof(struct record)};
 static struct area sections = {.limit = SECTION_LIMIT * sizeof(struct section)};
 static struct area candidates = {.limit = CANDIDATE_COUNT * sizeof(struct candidate)};
 static size_t candidate_count;
 static size_t current_section;
 static size_t tile_pages;
 static size_t aliased_bytes;
+static size_t mapping_count;
 
-static uint32_t *fates_of(const struct span *span)
+static struct record *record_of(const struct span *span)
 {
-    return (uint32_t *)fates.bytes + (span->start - heap_range.start) / PAGE_BYTES;
+    return (struct record *)records.bytes + heap_unit_of(span->start);
 }
 
 static struct section *section_at(size_t index)
@@ -64,6 +72,16 @@ static uintptr_t shared_address(size_t page)
 size_t alias_bytes(void)
 {
     return load_relaxed(&aliased_bytes);
+}
+
+size_t alias_mapping_count(void)
+{
+    return load_relaxed(&mapping_count);
+}
+
+size_t alias_thin_count(const struct span *span)
+{
+    return record_of(span)->thin_count;
 }
 
 /* ---- Shared pages */
@@ -99,6 +117,21 @@ static bool map_section(size_t index)
         return false;
     sys(SYS_madvise, start, SECTION_BYTES, MADV_DONTFORK);
     return true;
+}
+
+/* Frees one mapping, for a process that has none left. The section's pages then stay until the last
+ * alias of any of them goes. */
+static bool shed_section(void)
+{
+    for (size_t index = 0; index < sections.mapped / sizeof(struct section); index++) {
+        struct section *section = section_at(index);
+        if (section->pages_cut && section->pages_cut != SHED &&
+            memory_unmap(shared_address(index * SECTION_PAGES), SECTION_BYTES)) {
+            section->pages_cut = SHED;
+            return true;
+        }
+    }
+    return false;
 }
 
 static bool cut_tile(uint32_t *page)
@@ -144,8 +177,12 @@ void alias_open(size_t pages)
 
 void alias_close(void)
 {
+    if (!candidates.mapped)
+        return;
+    lock_acquire(&lock);
     while (candidate_count)
         drop_candidate(candidate_at(0));
+    lock_release(&lock);
     area_shrink(&candidates, 0);
 }
 
@@ -218,14 +255,15 @@ static void copy_granules(uintptr_t to, uintptr_t from, const uint64_t *granules
         }
 }
 
-/* A failed mremap may already have unmapped its destination. */
-static void restore_tile(uintptr_t tile, uintptr_t shared, const uint64_t *granules)
+/* A call that fails to replace pages may already have unmapped them. If so, this maps empty ones
+ * and returns true. */
+static bool fill_hole(uintptr_t start, size_t bytes)
 {
-    if (sys(SYS_madvise, tile, tile_pages * PAGE_BYTES, MADV_NORMAL) != -ENOMEM)
-        return;
-    if (!memory_renew(tile, tile_pages * PAGE_BYTES))
+    if (sys(SYS_msync, start, bytes, MS_ASYNC) != -ENOMEM)
+        return false;
+    if (!memory_renew(start, bytes))
         message_abort("the kernel took pages of the heap away, and gave none back");
-    copy_granules(tile, shared, granules, tile_pages);
+    return true;
 }
 
 static bool alias_tile(struct span *span, size_t page, const uint64_t *granules, size_t count)
@@ -239,7 +277,8 @@ static bool alias_tile(struct span *span, size_t page, const uint64_t *granules,
     /* With an old size of 0, this maps the same shared pages a second time. */
     if (sys(SYS_mremap, shared, 0, tile_pages * PAGE_BYTES, MREMAP_MAYMOVE | MREMAP_FIXED, tile) <
         0) {
-        restore_tile(tile, shared, granules);
+        if (fill_hole(tile, tile_pages * PAGE_BYTES))
+            copy_granules(tile, shared, granules, tile_pages);
         return false;
     }
     for (size_t word = 0; word < tile_pages * PAGE_WORDS; word++)
@@ -247,47 +286,65 @@ static bool alias_tile(struct span *span, size_t page, const uint64_t *granules,
     room->used += count;
     for (size_t at = 0; at < tile_pages; at++) {
         use_shared(room->page + at);
-        fates_of(span)[page + at] = FIRST_SHARED + room->page + at;
+        record_of(span)->fates[page + at] = FIRST_SHARED + room->page + at;
     }
     store_relaxed(&aliased_bytes, aliased_bytes + tile_pages * PAGE_BYTES);
     span->aliased = true;
     return true;
 }
 
-static size_t count_moved_pages(const struct span *span)
+/* Adds what an aliased span means to the totals, or with a sign of -1 takes it out. */
+static void account(const struct span *span, size_t sign)
 {
-    size_t count = 0;
-    for (size_t page = 0; page < span->unit_count * UNIT_PAGES; page++)
-        count += fates_of(span)[page] != PRIVATE;
-    return count;
+    const uint32_t *fates = record_of(span)->fates;
+    size_t moved = 0;
+    size_t runs = 0;
+    for (size_t page = 0; page < UNIT_PAGES; page++) {
+        moved += fates[page] != PRIVATE;
+        runs += !page || (fates[page] < FIRST_SHARED
+                              ? fates[page - 1] >= FIRST_SHARED
+                              : fates[page] == FIRST_SHARED || fates[page] != fates[page - 1] + 1);
+    }
+    heap_usage_grow(-sign * moved * PAGE_BYTES);
+    store_relaxed(&mapping_count, mapping_count + sign * runs);
 }
 
 static void drop_empty_pages(struct span *span, const uint64_t *granules)
 {
     size_t pages = span->unit_count * UNIT_PAGES;
-    uint32_t *fate = fates_of(span);
+    uint32_t *fates = span->aliased ? record_of(span)->fates : NULL;
     for (size_t first = 0, end; first < pages; first = end + 1) {
-        for (end = first;
-             end < pages && fate[end] == PRIVATE && !count_granules(granules + end * PAGE_WORDS, 1);
+        for (end = first; end < pages && !(fates && fates[end] != PRIVATE) &&
+                          !count_granules(granules + end * PAGE_WORDS, 1);
              end++)
-            fate[end] = span->aliased ? DROPPED : PRIVATE;
+            if (fates)
+                fates[end] = DROPPED;
         if (end > first)
             memory_purge(span->start + first * PAGE_BYTES, (end - first) * PAGE_BYTES);
     }
 }
 
+/* A huge page stays charged until all of it is unmapped, and khugepaged would fill holes again. */
+static void break_huge_page(const struct span *span)
+{
+    static uintptr_t last;
+    uintptr_t start = align_down(span->start, HUGE_PAGE_BYTES);
+    if (start == last)
+        return;
+    last = start;
+    sys(SYS_madvise, start, HUGE_PAGE_BYTES, MADV_NOHUGEPAGE);
+    sys(SYS_madvise, span->start, PAGE_BYTES, MADV_COLD);
+}
+
 bool alias_span(struct span *span, size_t *copied_bytes)
 {
     uint64_t granules[WIDE_SPAN_UNITS * UNIT_PAGES * PAGE_WORDS];
-    if (!area_ensure(&fates, (heap_unit_of(span->start) + span->unit_count) * UNIT_PAGES *
-                                 sizeof(uint32_t)))
+    if (!area_ensure(&records, (heap_unit_of(span->start) + 1) * sizeof(struct record)))
         return false;
     find_granules(span, granules);
-    /* This splits a huge page, which otherwise stays charged until all of it is unmapped. */
-    sys(SYS_madvise, span->start, PAGE_BYTES, MADV_COLD);
+    break_huge_page(span);
     bool granted = true;
-    /* The pages of wider blocks are mostly full or empty, and such a block may be a stack. */
-    for (size_t page = 0; span->size_class < FIRST_WIDE_CLASS && page < UNIT_PAGES && granted;
+    for (size_t page = 0; span_may_be_copied(span) && page < UNIT_PAGES && granted;
          page += tile_pages) {
         size_t count = count_granules(granules + page * PAGE_WORDS, tile_pages);
         if (!count || count > tile_pages * PAGE_WORDS * 64 / 8 * 5)
@@ -296,22 +353,27 @@ bool alias_span(struct span *span, size_t *copied_bytes)
         *copied_bytes += granted ? count * GRANULE_BYTES : 0;
     }
     drop_empty_pages(span, granules);
-    heap_usage_grow(-(count_moved_pages(span) * PAGE_BYTES));
+    if (span->aliased) {
+        record_of(span)->thin_count = (uint32_t)(span->slot_count - span_count_free(span)) / 2;
+        account(span, 1);
+    }
     return granted;
 }
 
 bool alias_discard(struct span *span)
 {
-    if (!memory_renew(span->start, span_bytes(span)))
+    if (!memory_renew(span->start, UNIT_BYTES) && !fill_hole(span->start, UNIT_BYTES))
         return false;
+    struct record *record = record_of(span);
     lock_acquire(&lock);
-    heap_usage_grow(count_moved_pages(span) * PAGE_BYTES);
-    for (uint32_t *fate = fates_of(span); fate < fates_of(span) + UNIT_PAGES; *fate++ = PRIVATE)
-        if (*fate >= FIRST_SHARED) {
-            leave_shared(*fate - FIRST_SHARED);
+    account(span, SIZE_MAX);
+    for (size_t page = 0; page < UNIT_PAGES; page++)
+        if (record->fates[page] >= FIRST_SHARED) {
+            leave_shared(record->fates[page] - FIRST_SHARED);
             store_relaxed(&aliased_bytes, aliased_bytes - PAGE_BYTES);
         }
     lock_release(&lock);
+    *record = (struct record){0};
     span->aliased = false;
     return true;
 }
@@ -322,8 +384,11 @@ bool alias_undo(struct span *span)
     char contents[UNIT_BYTES];
     find_granules(span, granules);
     copy_granules((uintptr_t)contents, span->start, granules, UNIT_PAGES);
-    if (!alias_discard(span))
-        return false;
+    if (!alias_discard(span)) {
+        alias_close();
+        if (!shed_section() || !alias_discard(span))
+            return false;
+    }
     copy_granules(span->start, (uintptr_t)contents, granules, UNIT_PAGES);
     return true;
 }

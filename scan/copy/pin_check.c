@@ -1,5 +1,6 @@
 #include "scan/copy/pin_check.h"
 
+#include "heap/alias.h"
 #include "heap/os/memory.h"
 #include "heap/os/proc.h"
 #include "heap/os/sys.h"
@@ -154,7 +155,7 @@ enum refusal pin_check_pages(const struct span *span)
 bool pin_check_enrol(const struct span *span)
 {
     enum refusal refusal = pin_check_pages(span);
-    if (span->size_class >= FIRST_WIDE_CLASS)
+    if (!span_may_be_copied(span))
         refusal = REFUSED_TOO_LARGE;
     else if (!refusal && span->notes)
         refusal = REFUSED_SAMPLED;

@@ -5,10 +5,12 @@
 #include "heap/sweep.h"
 #include "scan/copy/pin_check.h"
 #include "scan/copy/quarantine.h"
+#include "scan/roots/mappings.h"
 #include "scan/settings.h"
 #include "scan/tracking/cards.h"
 
 #include <string.h>
+#include <sys/mman.h>
 
 enum { AGE_LIMIT = 16 };
 
@@ -75,14 +77,24 @@ static void check_span(const struct span *span)
 }
 
 /* A reference can be rewritten only where nothing else may be writing, and writing is allowed. */
-static void pin_targets_of_fixed_places(void)
+static enum refusal check_place(const struct stopped_world *world, uintptr_t place)
+{
+    struct block holder;
+    const struct mapping *mapping = world->heap_has_protected_pages ? mapping_at(place) : NULL;
+    if (mapping && !(mapping->protection & PROT_WRITE))
+        return REFUSED_REPROTECTED;
+    if (!block_find(place, &holder))
+        return NOT_REFUSED;
+    /* Probation would take the write for the program's. */
+    return block_is_held(holder) ? REFUSED_HIDDEN : pin_check_pages(holder.span);
+}
+
+static void pin_targets_of_fixed_places(const struct stopped_world *world)
 {
     for (uintptr_t **place = (uintptr_t **)places.bytes;
          place < (uintptr_t **)places.bytes + place_count; place++) {
-        struct block holder;
         struct block target;
-        enum refusal refusal =
-            block_find((uintptr_t)*place, &holder) ? pin_check_pages(holder.span) : NOT_REFUSED;
+        enum refusal refusal = check_place(world, (uintptr_t)*place);
         if (refusal && block_find(**place, &target) && !*pin_check_verdict(target))
             *pin_check_verdict(target) = refusal;
     }
@@ -102,7 +114,7 @@ static bool find_references(const struct stopped_world *world, bool minor)
         FOR_EACH_SPAN(span)
             check_span(span);
     }
-    pin_targets_of_fixed_places();
+    pin_targets_of_fixed_places(world);
     return !places_lost;
 }
 
@@ -153,11 +165,9 @@ static void rewrite_references(void)
     }
 }
 
-static void move_blocks(struct span *span)
+static void copy_blocks(struct span *span)
 {
-    uint64_t vacated[MOST_SPAN_WORDS] = {0};
-    size_t bytes = 0;
-    for (size_t word = 0; word < span_word_count(span); word++) {
+    for (size_t word = 0; word < span_word_count(span); word++)
         FOR_EACH_BIT(bit, survivors_in(span, word)) {
             struct block block = {span, word * 64 + bit};
             struct block copy;
@@ -166,10 +176,20 @@ static void move_blocks(struct span *span)
                 continue;
             memcpy((void *)address, (const void *)block_start(block), span->slot_bytes);
             copy.span->bits[copy.slot / 64].marked |= slot_bit(copy.slot);
-            vacated[word] |= slot_bit(bit);
-            bytes += span->slot_bytes;
         }
+}
+
+/* A span may also have taken copies. They look dead until they are made, so that comes first. */
+static void vacate_blocks(struct span *span)
+{
+    uint64_t vacated[MOST_SPAN_WORDS] = {0};
+    size_t bytes = 0;
+    for (size_t word = 0; word < span_word_count(span); word++) {
+        FOR_EACH_BIT(bit, survivors_in(span, word))
+            if (is_address(*pin_check_verdict((struct block){span, word * 64 + bit})))
+                vacated[word] |= slot_bit(bit);
         span->bits[word].marked &= ~vacated[word];
+        bytes += bit_count(vacated[word]) * span->slot_bytes;
     }
     copy_totals.copied_bytes += bytes;
     copy_totals.relocated_bytes += bytes;
@@ -193,6 +213,8 @@ void relocate_young(const struct stopped_world *world, bool minor)
     heap_lock_all(FOREVER);
     rewrite_references();
     FOR_EACH_YOUNG(span)
-        move_blocks(span);
+        copy_blocks(span);
+    FOR_EACH_YOUNG(span)
+        vacate_blocks(span);
     area_shrink(&places, MIB);
 }
