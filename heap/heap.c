@@ -65,7 +65,7 @@ static _Noreturn NOINLINE void refuse(void *pointer, const char *verb, bool was_
 }
 
 /* An empty span is released, so only its last shape tells a second free from a wild one. */
-static bool was_block_start(uintptr_t address)
+static NOINLINE bool was_block_start(uintptr_t address)
 {
     for (size_t back = 0; back < WIDE_SPAN_UNITS && back < heap_unit_of(address); back++) {
         const struct span *span = &SPAN_TABLE[heap_unit_of(address) - back];
@@ -98,7 +98,8 @@ static void own_again(struct block block)
                            __ATOMIC_RELAXED);
 }
 
-void heap_free(void *pointer)
+/* Every free by another thread comes through here. */
+__attribute__((flatten)) void heap_free(void *pointer)
 {
     struct block block = heap_claim(pointer, "free");
     own_again(block);

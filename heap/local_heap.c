@@ -74,10 +74,10 @@ static void release(struct span *span)
     unit_pool_give(start, unit_count);
 }
 
-void local_heap_review(struct span *span)
+NOINLINE void local_heap_review(struct span *span)
 {
     if (span->state == SPAN_ACTIVE) {
-        store_relaxed(&span->countdown, UINT32_MAX);
+        store_relaxed(&span->countdown, INT32_MAX);
         return;
     }
     size_t room = span_count_free(span);
@@ -93,7 +93,7 @@ void local_heap_review(struct span *span)
     size_t next_event = room < worthwhile_room(span) ? worthwhile_room(span)
                         : room < half                ? half
                                                      : span->slot_count;
-    store_relaxed(&span->countdown, (uint32_t)(next_event - room));
+    store_relaxed(&span->countdown, (int32_t)(next_event - room));
 }
 
 void local_heap_note_compacted(struct span *span)
@@ -107,7 +107,8 @@ void local_heap_note_compacted(struct span *span)
 /* Moves `returned` into `free`. Only the heap's user may. */
 static void absorb_returned(struct span *span)
 {
-    store_relaxed(&span->fast_owner, span->held_count ? NULL : span->owner);
+    store_relaxed(&span->fast_owner,
+                  span->held_count || heap_settings.free_ignored ? NULL : span->owner);
     for (size_t word = 0; word < span_word_count(span); word++) {
         if (!load_relaxed(&span->shared[word].returned))
             continue;
@@ -208,7 +209,7 @@ static void activate(struct local_heap *heap, struct span *span)
     sweep_span(span);
     span->state = SPAN_ACTIVE;
     store_relaxed(&span->settled, false);
-    store_relaxed(&span->countdown, UINT32_MAX);
+    store_relaxed(&span->countdown, INT32_MAX);
     absorb_returned(span);
     heap->bins[span->size_class].span = span;
     heap->bins[span->size_class].slot_bytes = span->slot_bytes;
@@ -302,15 +303,16 @@ static NOINLINE bool switch_span(struct local_heap *heap, unsigned size_class,
     return span && advance_from(heap, bin, 0);
 }
 
+bool local_heap_advance(struct local_heap *heap, struct bin *bin)
+{
+    return bin->span &&
+           advance_from(heap, bin, (size_t)((struct slot_bits *)bin->free - bin->span->bits) + 1);
+}
+
 bool local_heap_refill(struct local_heap *heap, unsigned size_class, enum allowance allowance)
 {
-    struct bin *bin = &heap->bins[size_class];
-    if (bin->span) {
-        size_t word = (size_t)((struct slot_bits *)bin->free - bin->span->bits);
-        if (advance_from(heap, bin, word + 1))
-            return true;
-    }
-    return switch_span(heap, size_class, allowance);
+    return local_heap_advance(heap, &heap->bins[size_class]) ||
+           switch_span(heap, size_class, allowance);
 }
 
 /* ---- Freeing */
@@ -319,8 +321,8 @@ static void free_as_owner(struct block block)
 {
     struct span *span = block.span;
     uint64_t *word = &span->bits[block.slot / 64].free;
-    uint32_t countdown = load_relaxed(&span->countdown) - 1;
-    if (countdown) {
+    int32_t countdown = load_relaxed(&span->countdown) - 1;
+    if (countdown > 0) {
         store_relaxed(&span->countdown, countdown);
         store_release(word, *word | slot_bit(block.slot));
         return;
@@ -333,7 +335,7 @@ static void free_as_owner(struct block block)
 }
 
 /* The owner may be asleep or gone, so whoever thins a span out files or releases it. */
-static void review_for_owner(struct span *span, struct local_heap *owner)
+static NOINLINE void review_for_owner(struct span *span, struct local_heap *owner)
 {
     if (!lock_try(&owner->lock))
         return;

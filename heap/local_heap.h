@@ -47,6 +47,9 @@ struct local_heap *local_heap_acquire(bool noted);
 /* Called by the heap's user, or by anyone once that thread is gone. */
 void local_heap_vacate(struct local_heap *heap);
 
+/* Moves the bin on within its span. False if that has no more slots. */
+bool local_heap_advance(struct local_heap *heap, struct bin *bin);
+
 /* Finds the bin more slots. False when that would take more than the allowance. */
 bool local_heap_refill(struct local_heap *heap, unsigned size_class, enum allowance allowance);
 
@@ -78,10 +81,21 @@ INLINE void keep_in_register(const void *block)
 INLINE void *bin_take(struct bin *bin, uint64_t free)
 {
     uint64_t *word = bin->free;
-    void *block = (void *)(bin->base + (unsigned)__builtin_ctzll(free) * bin->slot_bytes);
+    uint64_t slot;
+    __asm__("tzcnt %1, %0" : "=r"(slot) : "r"(free) : "cc");
+    void *block = (void *)(bin->base + slot * bin->slot_bytes);
     __asm__ volatile("" : "+r"(block), "+r"(free));
     store_relaxed(word, free & (free - 1));
     return block;
+}
+
+/* For a request below NARROW_REQUEST_LIMIT. */
+INLINE struct bin *local_heap_bin(struct local_heap *heap, size_t request)
+{
+    struct bin *bin = &heap->bins[size_class_table[request / GRANULE_BYTES]];
+    /* Otherwise the compiler works the address out anew for each field. */
+    __asm__("" : "+r"(bin));
+    return bin;
 }
 
 /* NULL where the request needs more than the fast path. */
@@ -90,7 +104,7 @@ INLINE void *local_heap_take_fast(size_t request)
     struct local_heap *heap = local_heap;
     if (unlikely(request >= heap->fast_limit))
         return NULL;
-    struct bin *bin = &heap->bins[size_class_table[request / GRANULE_BYTES]];
+    struct bin *bin = local_heap_bin(heap, request);
     uint64_t free = *bin->free;
     if (unlikely(free == 0))
         return NULL;
@@ -112,11 +126,15 @@ INLINE bool local_heap_free_fast(void *pointer)
         return false;
     uint64_t *word = &span->bits[slot / 64].free;
     uint64_t free = *word;
-    uint32_t countdown = load_relaxed(&span->countdown) - 1;
-    if (unlikely((free & slot_bit(slot)) || countdown == 0))
+    bool was_free;
+    bool review_due;
+    __asm__("bts %2, %0" : "+r"(free), "=@ccc"(was_free) : "r"(slot));
+    if (unlikely(was_free))
         return false;
-    store_relaxed(&span->countdown, countdown);
-    store_release(word, free | slot_bit(slot));
+    __asm__ volatile("subl $1, %0" : "+m"(span->countdown), "=@ccle"(review_due));
+    if (unlikely(review_due))
+        return false;
+    store_release(word, free);
     keep_in_register(pointer);
     return true;
 }

@@ -135,7 +135,7 @@ static void spare(const struct span *span, const char *evidence)
                   large ? LARGE_REQUEST_BYTES : span->slot_bytes - 1);
 }
 
-void probation_caught(struct block block)
+NOINLINE void probation_caught(struct block block)
 {
     struct lock *lock = span_lock(block.span);
     if (!lock)

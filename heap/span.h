@@ -51,7 +51,7 @@ struct span {
     size_t extent; /* slot_count * slot_bytes; 0 while the span is unused */
     uintptr_t start;
     struct local_heap *owner;
-    uint32_t countdown; /* frees by the owner until the next review; a hint, written unlocked */
+    int32_t countdown; /* frees by the owner until the next review; a hint, written unlocked */
     uint8_t size_class;
     uint8_t state;
     uint8_t age;  /* collections survived; with the tenure age, it gives the span's arena */

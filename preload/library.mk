@@ -4,7 +4,7 @@ PACKAGES += libjemalloc-dev
 
 LIBRARY_SOURCES = $(shell find heap scan preload -name '*.c' -o -name '*.S')
 LIBRARY_OBJECTS = $(LIBRARY_SOURCES:%=$(BUILD)/library/%.o)
-LIBRARY_CFLAGS = -fPIC -fvisibility=hidden -fno-plt -fno-strict-aliasing -flto -mpopcnt \
+LIBRARY_CFLAGS = -fPIC -fvisibility=hidden -fno-plt -fno-strict-aliasing -flto -mpopcnt -falign-functions=64 \
 	-fno-stack-protector -U_FORTIFY_SOURCE -Wno-missing-field-initializers \
 	$(addprefix -fno-builtin-,malloc calloc realloc free aligned_alloc posix_memalign) \
 	$(if $(CHECKING),-DDUSTPAN_CHECKING=1)

@@ -153,7 +153,7 @@ void large_release(struct span *span)
     purge_if_excessive();
 }
 
-bool large_free(struct span *span)
+NOINLINE bool large_free(struct span *span)
 {
     lock_acquire(&large_lock);
     bool allocated = span->state == SPAN_LARGE && !span->shared->returned;

@@ -97,6 +97,12 @@ void *allocate_request(struct request request, uintptr_t caller)
 
 NOINLINE void *allocate_plain(size_t bytes, uintptr_t caller)
 {
+    struct local_heap *heap = local_heap;
+    if (bytes < heap->fast_limit && heap->offered < heap->sample_at) {
+        struct bin *bin = local_heap_bin(heap, bytes);
+        if (*bin->free || local_heap_advance(heap, bin))
+            return bin_take(bin, *bin->free);
+    }
     return allocate_request((struct request){.bytes = bytes}, caller);
 }
 

@@ -30,8 +30,9 @@ extern bool release_is_ignored;
 INLINE void release(void *pointer)
 {
     size_t offset = (uintptr_t)pointer - heap_range.start;
-    if (likely(offset < load_relaxed(&heap_range.bytes)) &&
-        likely(release_is_ignored ? heap_ignores_silently(pointer) : local_heap_free_fast(pointer)))
+    if (likely(offset < heap_range.bytes) &&
+        (likely(local_heap_free_fast(pointer)) ||
+         (release_is_ignored && heap_ignores_silently(pointer))))
         return;
     release_slowly(pointer);
 }

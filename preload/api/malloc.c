@@ -34,7 +34,7 @@ EXPORT void *calloc(size_t count, size_t size)
     if (unlikely(!block))
         return allocate_request((struct request){.bytes = bytes, .zero = true}, CALLER);
     /* All that malloc_usable_size will promise. */
-    return memset(block, 0, local_heap->bins[size_class_table[bytes / GRANULE_BYTES]].slot_bytes);
+    return memset(block, 0, local_heap_bin(local_heap, bytes)->slot_bytes);
 }
 
 static void *resize(void *pointer, size_t bytes, uintptr_t caller)
