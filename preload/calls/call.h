@@ -17,6 +17,9 @@ typedef long call_handler(const struct call *call);
 /* Just makes the call. */
 call_handler call_through;
 
+/* Makes the system call itself, and returns the kernel's result. */
+long call_raw(const struct call *call);
+
 /* Make the call with the thread parked. The second notes when a relative timeout began. */
 call_handler call_blocking, call_timed;
 

@@ -1,6 +1,7 @@
-/* exec. A STOP_SIGNAL that is still pending would kill the new program, so no stop may overlap it.
- */
+/* exec. STOP_SIGNAL would kill the new program until that has its handler, so no stop may overlap
+ * the call, and the signal is ignored across it. */
 #include "preload/calls/call.h"
+#include "preload/hooks.h"
 #include "preload/signals/stop_signal.h"
 #include "scan/gc.h"
 
@@ -12,11 +13,16 @@
 long call_exec(const struct call *call)
 {
     bool excluded = gc_exclude();
-    if (excluded)
-        stop_signal_discard_pending();
+    if (excluded) {
+        stop_signal_ignore();
+        hooks_around_exec(true);
+    }
     long result = call_through(call);
-    if (excluded)
+    if (excluded) {
+        hooks_around_exec(false);
+        stop_signal_heed_again();
         gc_admit();
+    }
     return result;
 }
 

@@ -21,12 +21,17 @@ static long as_libc_result(long result)
     return -1;
 }
 
+long call_raw(const struct call *call)
+{
+    const long *args = call->args;
+    return sys_unchecked(call->number, args[0], args[1], args[2], args[3], args[4], args[5]);
+}
+
 long call_through(const struct call *call)
 {
     const long *args = call->args;
     if (!call->next)
-        return as_libc_result(
-            sys_unchecked(call->number, args[0], args[1], args[2], args[3], args[4], args[5]));
+        return as_libc_result(call_raw(call));
     long (*function)(long, long, long, long, long, long) = next_address(call->next);
     return function ? function(args[0], args[1], args[2], args[3], args[4], args[5])
                     : as_libc_result(-ENOSYS);

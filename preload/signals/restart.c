@@ -3,13 +3,12 @@
 #include "heap/os/clock.h"
 #include "heap/os/image.h"
 #include "preload/calls/park.h"
+#include "preload/signals/descriptor_timeout.h"
 #include "preload/signals/transfers.h"
 
 #include <linux/futex.h>
-#include <poll.h>
 #include <signal.h>
 #include <string.h>
-#include <sys/socket.h>
 
 /* How far before a `syscall` instruction its number is looked for. */
 enum { LOOK_BACK_BYTES = 40, SYSCALL_BYTES = 2 };
@@ -26,8 +25,8 @@ static THREAD_LOCAL struct {
 enum timeout_form {
     NOT_RESTARTED,
     AS_IT_IS,       /* no timeout, an absolute one, or one that the kernel has brought up to date */
-    RECEIVE_OPTION, /* SO_RCVTIMEO, if the argument is a socket */
-    SEND_OPTION,    /* SO_SNDTIMEO */
+    RECEIVE_OPTION, /* the descriptor's own, for input */
+    SEND_OPTION,    /* and for output */
     MILLISECONDS,
     TIMESPEC,
     TIMESPEC_WITH_REMAINDER,
@@ -88,28 +87,6 @@ static struct timeout timeout_of(const struct call *call)
     return absolute ? (struct timeout){AS_IT_IS} : timeouts[call->number];
 }
 
-static long make_raw(const struct call *call)
-{
-    const long *args = call->args;
-    return sys_unchecked(call->number, args[0], args[1], args[2], args[3], args[4], args[5]);
-}
-
-/* A socket's timeout would start afresh with the call, so what is left of it is spent polling.
- * Returns -EAGAIN or -EINTR, or 0 if the call is to be made. */
-static long await_socket(int fd, bool sending, uint64_t elapsed)
-{
-    struct timeval limit = {0};
-    socklen_t length = sizeof limit;
-    sys(SYS_getsockopt, fd, SOL_SOCKET, sending ? SO_SNDTIMEO : SO_RCVTIMEO, &limit, &length);
-    uint64_t whole = (uint64_t)limit.tv_sec * SECOND + (uint64_t)limit.tv_usec * MICROSECOND;
-    if (!whole || limit.tv_sec > INT32_MAX)
-        return 0;
-    struct timespec left = clock_timespec(size_minus(whole, elapsed));
-    struct pollfd wanted = {.fd = fd, .events = sending ? POLLOUT : POLLIN};
-    long ready = sys(SYS_ppoll, &wanted, 1, &left, NULL);
-    return ready == 0 ? -EAGAIN : ready == -EINTR ? -EINTR : 0;
-}
-
 /* Makes an interrupted call again, for what is left of its timeout. */
 static long make_again(struct call call, uint64_t began)
 {
@@ -117,11 +94,9 @@ static long make_again(struct call call, uint64_t began)
     long *argument = &call.args[timeout.argument];
     uint64_t elapsed = clock_since_stamp(began);
     struct timespec left;
-    if (timeout.form == RECEIVE_OPTION || timeout.form == SEND_OPTION) {
-        long ending = await_socket((int)*argument, timeout.form == SEND_OPTION, elapsed);
-        if (ending)
-            return ending == -EAGAIN && call.number == SYS_connect ? -EINPROGRESS : ending;
-    } else if (timeout.form == MILLISECONDS && (int)*argument > 0) {
+    if (timeout.form == RECEIVE_OPTION || timeout.form == SEND_OPTION)
+        return descriptor_timeout_resume(&call, timeout.form == SEND_OPTION, elapsed);
+    if (timeout.form == MILLISECONDS && (int)*argument > 0) {
         *argument = (long)size_minus((size_t)(int)*argument, elapsed / MILLISECOND);
     } else if (timeout.form == TIMESPEC_WITH_REMAINDER && argument[1]) {
         left = *(const struct timespec *)argument[1];
@@ -133,11 +108,7 @@ static long make_again(struct call call, uint64_t began)
                 size_minus((uint64_t)left.tv_sec * SECOND + (uint64_t)left.tv_nsec, elapsed));
         *argument = (long)&left;
     }
-    long result = make_raw(&call);
-    /* The first attempt is still under way, and its timeout has another name. */
-    if (call.number == SYS_connect)
-        return result == -EALREADY ? -EINPROGRESS : result == -EISCONN ? 0 : result;
-    return result;
+    return call_raw(&call);
 }
 
 /* The first member, so that a handler of calls can find the rest. */
@@ -169,10 +140,10 @@ static long carry_on(const struct call *call)
         }
         /* The rest goes one part at a time, so it may take several rounds. */
         for (long moved = 1; moved > 0 && transfer_remainder(call, state.result, &rest);) {
-            moved = make_raw(&rest);
+            moved = call_raw(&rest);
             state.result += moved > 0 ? moved : 0;
             bool interrupted = only_we_interrupted(&state.history);
-            if (moved < rest.args[2])
+            if (moved < transfer_length(&rest))
                 moved = interrupted && (moved > 0 || moved == -EINTR);
         }
     }
@@ -182,7 +153,7 @@ static long carry_on(const struct call *call)
 static long make_and_carry_on(const struct call *call)
 {
     struct restartable state = *(const struct restartable *)call;
-    state.result = make_raw(call);
+    state.result = call_raw(call);
     return carry_on(&state.call);
 }
 
@@ -274,8 +245,24 @@ static bool program_interrupted_it(const ucontext_t *context, uint64_t began)
            clock_since_stamp(stamp) < SAME_INTERRUPTION_TIME;
 }
 
+/* The kernel has wound this call back to run again, which would start its timeout afresh. Makes it
+ * look interrupted instead. */
+static void cancel_rewind_of_terminal_read(greg_t *registers)
+{
+    if (registers[REG_RCX] == registers[REG_RIP] + SYSCALL_BYTES &&
+        registers[REG_RAX] == SYS_read &&
+        !range_has(image_range(), (uintptr_t)registers[REG_RIP]) &&
+        number_before((const uint8_t *)registers[REG_RIP], registers) == SYS_read &&
+        descriptor_timeout_of_terminal((int)registers[REG_RDI])) {
+        registers[REG_RIP] += SYSCALL_BYTES;
+        registers[REG_RAX] = -EINTR;
+    }
+}
+
 void restart_interrupted(ucontext_t *context, struct signal_history before, uint64_t began)
 {
+    if (began && !program_interrupted_it(context, began))
+        cancel_rewind_of_terminal_read(context->uc_mcontext.gregs);
     greg_t *result = &context->uc_mcontext.gregs[REG_RAX];
     struct restartable state = {
         .began = began ? began : clock_stamp(), .history = before, .result = *result};

@@ -91,12 +91,16 @@ void stop_signal_start(void)
     stop_install_handler = prepare_for_stop;
 }
 
-void stop_signal_discard_pending(void)
+void stop_signal_ignore(void)
 {
-    uint64_t wanted = sys_signal_bit(STOP_SIGNAL);
-    if (thread_self && load_relaxed(&thread_self->signal_in_flight) &&
-        sys(SYS_rt_sigtimedwait, &wanted, NULL, &(struct timespec){0}, sizeof wanted) > 0)
-        store_relaxed(&thread_self->signal_in_flight, false);
+    ticker_cancel();
+    action_exchange(STOP_SIGNAL, &(struct kernel_action){.handler = (void *)SIG_IGN}, NULL);
+}
+
+void stop_signal_heed_again(void)
+{
+    stop_signal_install();
+    threads_forget_signals();
 }
 
 /* libc's own functions leave the signal out of a mask in the same way. */

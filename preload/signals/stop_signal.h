@@ -9,5 +9,7 @@ void stop_signal_start(void);
 /* Tells whether the handler had to be put in place. */
 bool stop_signal_install(void);
 
-/* Before exec, after which the signal would be fatal. */
-void stop_signal_discard_pending(void);
+/* Before exec, after which the signal would be fatal, and after an exec that failed. The caller has
+ * excluded collections. */
+void stop_signal_ignore(void);
+void stop_signal_heed_again(void);

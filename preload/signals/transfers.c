@@ -31,6 +31,11 @@ bool transfer_remainder(const struct call *call, long done, struct call *rest)
     long number = call->number;
     if (done <= 0)
         return false;
+    /* The kernel has already advanced the file's offset. */
+    if (number == SYS_sendfile) {
+        *rest = (struct call){number, {args[0], args[1], args[2], args[3] - done}, NULL};
+        return (size_t)done < (size_t)args[3] && blocks_as_stream(args[0], 0);
+    }
     if (number == SYS_writev) {
         parts = (const struct iovec *)args[1];
         count = (size_t)(int)args[2];
@@ -60,4 +65,9 @@ bool transfer_remainder(const struct call *call, long done, struct call *rest)
         {args[0], (long)parts->iov_base + (long)skipped, (long)(parts->iov_len - skipped), flags},
         NULL};
     return true;
+}
+
+long transfer_length(const struct call *rest)
+{
+    return rest->args[rest->number == SYS_sendfile ? 3 : 2];
 }

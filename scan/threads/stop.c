@@ -282,3 +282,13 @@ void threads_resume(void)
     if (any)
         futex_wake_all(&resumptions);
 }
+
+void threads_forget_signals(void)
+{
+    uint64_t mask = sys_block_signals();
+    lock_acquire(&threads_lock);
+    for (struct thread *thread = threads; thread; thread = thread->next)
+        store_relaxed(&thread->signal_in_flight, false);
+    lock_release(&threads_lock);
+    sys_restore_signals(mask);
+}

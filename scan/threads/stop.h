@@ -24,6 +24,9 @@ void threads_resume(void);
 void thread_recall(struct thread *thread);
 bool threads_await_recall(void);
 
+/* Any STOP_SIGNAL that was pending has been discarded. */
+void threads_forget_signals(void);
+
 /* For the handler. If the signal is a stop request, sits the stop out and returns true. */
 bool stop_answer(const siginfo_t *info, const ucontext_t *context);
 

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import tempfile
 
 import pytest
 
@@ -64,6 +65,22 @@ def test_awkward_file_names(hunter: Hunter) -> None:
     script = f"cd 100%p; exec '{hunter.dustpan}' run '--json=a, b\\c=d' sh -c 'cd /; exec true'"
     hunter.must("sh", "-c", script)
     assert hunter.read("100%p/a, b\\c=d")["event"] == "exit"
+
+
+@needs_root
+def test_files_survive_dropping_root_and_then_exec(hunter: Hunter) -> None:
+    with tempfile.TemporaryDirectory() as public:
+        os.chmod(public, 0o755)
+        for path in (hunter.dustpan, hunter.build / "libdustpan.so", hunter.program("kinds")):
+            shutil.copy(path, public)
+        outputs = ["--json=r.json", "--log=gc.log", "--torture=2"]
+        drop = ["setpriv", "--reuid=nobody", "--regid=nogroup", "--clear-groups", "env"]
+        done = hunter.run(f"{public}/dustpan", "run", *outputs, *drop, f"{public}/kinds", "list")
+    assert (done.returncode, done.stderr) == (0, "")
+    report = hunter.read("r.json")
+    assert (report["program"], report["event"]) == ("kinds", "exit")
+    last_line = (hunter.folder / "gc.log").read_text().splitlines()[-1]
+    assert last_line.startswith(f"gc={report['gc']['major'] + report['gc']['minor']} ")
 
 
 @both_commands

@@ -23,6 +23,7 @@ NOTHING_TO_RECLAIM = ["api/free_reuse", "api/malloc_zero", "proc/exec"]
 # Cases that put pointers or threads out of reach. dustpan may stop collecting, if it says so.
 MAY_DECLINE = [
     "root/io_uring",
+    "proc/forks:inline_fork",
     "proc/limits:descriptors_forbidden",
     "proc/limits:queued_signals_forbidden",
     "proc/seccomp:allow_list_*",

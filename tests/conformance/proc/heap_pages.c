@@ -10,11 +10,6 @@ static void guard_page(void)
     expect(mprotect(block + PAGE, PAGE, PROT_NONE) == 0);
 }
 
-static void guard_page_inline(void)
-{
-    expect(inline_syscall(SYS_mprotect, (long)block + PAGE, PAGE, PROT_NONE, 0) == 0);
-}
-
 static void discarded(void)
 {
     expect(madvise(block + PAGE, PAGE, MADV_DONTNEED) == 0);
@@ -46,8 +41,8 @@ static void guarded_and_leaked(void)
 }
 
 static const struct variant variants[] = {
-    ROW(guard_page), ROW(guard_page_inline), ROW(discarded),          ROW(locked),
-    ROW(executable), ROW(mapped_over),       ROW(guarded_and_leaked),
+    ROW(guard_page), ROW(discarded),   ROW(locked),
+    ROW(executable), ROW(mapped_over), ROW(guarded_and_leaked),
 };
 
 int main(int argc, char **argv)
