@@ -60,7 +60,7 @@ unsigned hooks_finish(int signal)
 {
     if (!report_is_wanted())
         return 0;
-    struct call call = {.caller = live_state_find(), .signal = signal};
+    struct call call = {.caller = live_state_find(signal), .signal = signal};
     run_alone(finish, &call);
     return call.status;
 }
@@ -124,5 +124,5 @@ static void answer(void *argument)
 void hooks_request(const siginfo_t *request)
 {
     if (hooks_request_kind(request))
-        run_alone(answer, &(struct call){.caller = live_state_find(), .request = request});
+        run_alone(answer, &(struct call){.caller = live_state_find(0), .request = request});
 }

@@ -86,6 +86,18 @@ int command_collect(struct invocation *invocation)
     return status;
 }
 
+/* A request that interrupts the allocator finds the heap locked. The next is unlikely to. */
+static struct letter take_snapshot(struct target target, double timeout)
+{
+    enum { TRIES = 3 };
+    for (size_t tries = 1;; tries++) {
+        struct letter answer = target_ask(target, REQUEST_SNAPSHOT, timeout);
+        if (!answer.text || tries == TRIES || !strstr(answer.text, "\"checked\": false"))
+            return answer;
+        free(answer.text);
+    }
+}
+
 static int present_snapshot(struct view *view, struct target target, struct letter answer)
 {
     struct report report = read_answer(target, answer);
@@ -119,7 +131,7 @@ static int watch(struct view *view, struct target target)
     signal(SIGCHLD, SIG_DFL);
     for (;; view->number++) {
         uint64_t next = clock_now() + (uint64_t)(settings->every * (double)SECOND);
-        struct letter answer = target_ask(target, REQUEST_SNAPSHOT, settings->timeout);
+        struct letter answer = take_snapshot(target, settings->timeout);
         if (!answer.text) {
             complain("process %d has ended", target.pid);
             return status;
@@ -148,5 +160,5 @@ int command_snapshot(struct invocation *invocation)
     struct target target = open_target(invocation);
     if (periodic)
         return watch(&view, target);
-    return present_snapshot(&view, target, target_ask(target, REQUEST_SNAPSHOT, settings->timeout));
+    return present_snapshot(&view, target, take_snapshot(target, settings->timeout));
 }

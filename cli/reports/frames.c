@@ -2,11 +2,16 @@
 
 #include <regex.h>
 
-#define WRAPPER_NAMES                                                                           \
-    "(m|c|re|z|v|sm|mem|^|_|^x|^e)alloc(ate|array|_?aligned)?(_?[0-9n]|_[0-9]+|_internal)?_?$|" \
-    "(strn?|mem|wcs)dup[0-9]?$|memalign$|asprintf$|^_?obstack_|^operator new|"                  \
-    "^([^(<]* )?(std|__gnu_cxx)::|^<?(alloc|core)::|^__(rust|rdl)_|^_?Py(Mem|Object)_(Raw)?"    \
-    "(Malloc|Calloc|Realloc)$|^Perl_safesys"
+/* Each is tried on a function's name, and a match makes it an allocation wrapper. */
+static const char *const wrapper_names[] = {
+    "^[^(]*(m|c|re|z)alloc(array|[0-9]|_[a-z0-9]*)?($|\\()",
+    "(^|^[xe]|_|::|mem)alloc(ate|_aligned)?($|\\()",
+    "((strn?|mem|wcs)dup[0-9]?|memalign|asprintf)($|\\()",
+    "^(operator new|_?obstack_|__(rust|rdl)_|<?(alloc|core|std|__gnu_cxx)::)",
+};
+
+/* A function that is named for leaking or testing is the place itself. */
+#define TELLING_NAMES "^[^(<]*(leak|lose|lost|test)"
 
 const char *frame_address(const struct frame *frame)
 {
@@ -38,15 +43,29 @@ struct stack stack_without_startup(struct stack stack)
     return stack;
 }
 
+static bool name_matches(const char *name, const char *expression, regex_t **compiled)
+{
+    if (!*compiled) {
+        *compiled = NEW(regex_t, 1);
+        must_have(regcomp(*compiled, expression, REG_EXTENDED | REG_ICASE | REG_NOSUB) ? NULL
+                                                                                       : *compiled);
+    }
+    return regexec(*compiled, name, 0, NULL, 0) == 0;
+}
+
 static bool is_wrapper(const struct frame *frame)
 {
-    static regex_t names;
-    static bool compiled;
-    if (!compiled)
-        compiled = must_have(
-            regcomp(&names, WRAPPER_NAMES, REG_EXTENDED | REG_ICASE | REG_NOSUB) ? NULL : &names);
-    return is_in(frame, "libc.so") || is_in(frame, "libstdc++.so") ||
-           (frame->function && regexec(&names, frame->function, 0, NULL, 0) == 0);
+    static regex_t *wrappers[COUNT_OF(wrapper_names)];
+    static regex_t *telling;
+    if (is_in(frame, "libc.so") || is_in(frame, "libstdc++.so"))
+        return true;
+    if (!frame->function || name_matches(frame->function, TELLING_NAMES, &telling))
+        return false;
+    for (size_t index = 0; index < COUNT_OF(wrapper_names); index++)
+        if (name_matches(frame->function, wrapper_names[index], &wrappers[index]))
+            return true;
+    /* An inlined member of a library template has no qualified name, but its file tells. */
+    return frame->file && strstr(frame->file, "/include/c++/");
 }
 
 const struct frame *stack_head(struct stack stack)

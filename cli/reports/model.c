@@ -15,6 +15,8 @@ static int compare_frames(const void *left, const void *right)
     order = order ?: COMPARE(a->inlined, b->inlined);
     order = order ?: compare_strings(a->module, b->module);
     order = order ?: compare_strings(a->build_id, b->build_id);
+    order = order ?: compare_strings(a->file, b->file);
+    order = order ?: compare_strings(a->symbol, b->symbol);
     return order ?: compare_strings(a->function, b->function);
 }
 

@@ -2,6 +2,8 @@
 
 #include "cli/reports/frames.h"
 
+#include <unistd.h>
+
 enum {
     INNER_LINES = 14,
     OUTER_LINES = 4,
@@ -55,10 +57,18 @@ static const char *name_text(const struct frame *frame)
     return strlen(label) > NAME_WIDTH ? printable(formatted("%.*s...", NAME_WIDTH, label)) : label;
 }
 
+static const char *from_here(const char *file)
+{
+    static const char *here;
+    if (!here)
+        here = formatted("%s/", get_current_dir_name() ?: "");
+    return strlen(here) > 1 ? text_after(file, here) ?: file : file;
+}
+
 static const char *place_text(const struct frame *frame)
 {
     if (frame->file)
-        return printable(formatted("%s:%u", frame->file, frame->line));
+        return printable(formatted("%s:%u", from_here(frame->file), frame->line));
     if (frame->function)
         return frame_address(frame);
     return frame->build_id ? printable(formatted("build id %s", frame->build_id)) : "";
@@ -291,20 +301,29 @@ void text_print_growth(struct text_style style, const struct report *growth,
     print_left_out(style, print_sites(style, growth, ~0U, "+", &room));
 }
 
+static void print_stat(FILE *out, const char *key, json_t *value)
+{
+    const char *text = json_is_string(value) ? json_string_value(value)
+                       : json_is_real(value) ? formatted("%.3f", json_real_value(value))
+                                             : must_have(json_dumps(value, JSON_ENCODE_ANY));
+    fprintf(out, "  %-28s %s\n", printable(key), printable(text));
+}
+
 void text_print_stats(FILE *out, const struct process *process)
 {
     fprintf(out, "dustpan: %s, in %s mode\n", process_text(process),
             printable(json_string_value(json_object_get(process->facts, "mode")) ?: "?"));
+    json_t *gc = json_object_get(process->facts, "gc");
     const char *key = NULL;
     json_t *value = NULL;
-    json_object_foreach(json_object_get(process->facts, "gc"), key, value)
-    {
-        if (json_is_null(value))
-            continue;
-        const char *text = json_is_string(value) ? json_string_value(value)
-                           : json_is_real(value) ? formatted("%.3f", json_real_value(value))
-                                                 : must_have(json_dumps(value, JSON_ENCODE_ANY));
-        fprintf(out, "  %-20s %s\n", printable(key), printable(text));
+    json_object_foreach(gc, key, value) {
+        const char *part_key = NULL;
+        json_t *part = NULL;
+        json_object_foreach(value, part_key, part)
+            if (json_integer_value(part))
+                print_stat(out, formatted("%s.%s", key, part_key), part);
+        if (!json_is_null(value) && !json_is_object(value))
+            print_stat(out, key, value);
     }
 }
 

@@ -84,7 +84,8 @@ static bool matches_frame(const struct pattern *pattern, const struct frame *fra
     if (pattern->kind == PATTERN_MODULE || pattern->has_number)
         return matches_module(pattern, frame);
     return glob_matches(pattern, frame->function) || glob_matches(pattern, frame->symbol) ||
-           glob_matches(pattern, frame->file) || glob_matches(pattern, frame->module);
+           glob_matches(pattern, frame->file) ||
+           glob_matches(pattern, frame->module ?: "<unknown module>");
 }
 
 /* open[n] says that the patterns so far can stand for the first n frames. An entry may or may not

@@ -35,8 +35,12 @@ static unsigned number_of(Dwarf_Die *die, unsigned name)
     return (unsigned)number;
 }
 
-static void set_source(struct frame *frame, const char *file, unsigned line)
+static void set_source(struct frame *frame, Dwarf_Die *unit, const char *file, unsigned line)
 {
+    Dwarf_Attribute attribute;
+    const char *folder = dwarf_formstring(dwarf_attr(unit, DW_AT_comp_dir, &attribute));
+    if (file && *file != '/' && folder && *folder == '/')
+        file = formatted("%s/%s", folder, text_after(file, "./") ?: file);
     frame->file = file ? printable(file) : NULL;
     frame->line = file ? line : 0;
 }
@@ -50,7 +54,7 @@ static void resolve_lines(struct image *image, struct frame *frame, struct stack
     int number = 0;
     if (!line || dwarf_lineno(line, &number) != 0)
         return;
-    set_source(frame, dwarf_linesrc(line, NULL, NULL), (unsigned)number);
+    set_source(frame, &unit->die, dwarf_linesrc(line, NULL, NULL), (unsigned)number);
     struct interval *scope = image_inner_scope(unit, address);
     if (!scope)
         return;
@@ -69,7 +73,7 @@ static void resolve_lines(struct image *image, struct frame *frame, struct stack
         inner.inlined = true;
         set_name(&inner, name_of(&inlined[count]));
         LIST_ADD(*frames, frame_intern(inner));
-        set_source(frame,
+        set_source(frame, &unit->die,
                    dwarf_filesrc(files, number_of(&inlined[count], DW_AT_call_file), NULL, NULL),
                    number_of(&inlined[count], DW_AT_call_line));
     }
@@ -83,7 +87,7 @@ static bool wants_lines(const struct frame *frame)
            !text_after(basename(frame->module), "ld-linux");
 }
 
-struct stack symbols_resolve(struct frame place)
+static struct stack resolve(struct frame place)
 {
     struct stack frames = {0};
     struct image *image = place.module ? image_open(place.module, place.build_id) : NULL;
@@ -93,6 +97,18 @@ struct stack symbols_resolve(struct frame place)
         resolve_lines(image, &place, &frames);
     LIST_ADD(frames, frame_intern(place));
     return frames;
+}
+
+/* The processes of a tree mostly pass through the same places. */
+struct stack symbols_resolve(struct frame place)
+{
+    static LIST(struct stack) resolved; /* by the number of the place */
+    size_t number = frame_intern(place)->number;
+    while (resolved.count <= number)
+        LIST_ADD(resolved, (struct stack){0});
+    if (!resolved.items[number].count)
+        resolved.items[number] = resolve(place);
+    return resolved.items[number];
 }
 
 const char *symbols_name_variable(struct frame place)

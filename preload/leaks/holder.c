@@ -7,7 +7,7 @@ static const char *mapping_name(uintptr_t address)
     extern void *__curbrk;
     const struct mapping *mapping = mapping_at(address);
     if (!mapping || mapping->backing == BACKING_FILE)
-        return "a mapped file";
+        return "a file";
     if (range_has(mapping->range, (uintptr_t)__curbrk - 1))
         return "the brk heap";
     return mapping->shared ? "shared memory" : "anonymous memory";

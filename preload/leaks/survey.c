@@ -12,8 +12,8 @@ static_assert((int)SITE_DIRECT == LEAK_DIRECT && (int)SITE_INDIRECT == LEAK_INDI
               "a finding's kind is a site's");
 
 static struct area sites = {.limit = 4 * GIB};
-/* By site: the place of its reachable blocks in `sites`, plus one. */
-static struct area reachable_places = {.limit = GIB};
+/* For each site's possible and then its reachable blocks: their place in `sites`, plus one. */
+static struct area held_places = {.limit = GIB};
 
 /* The loader keeps thread storage by pointers into the middle, and past the life of a thread. */
 static bool site_is_root(uint32_t site)
@@ -32,11 +32,12 @@ static bool add_site(struct survey *survey, struct surveyed_site site)
     return true;
 }
 
-static bool add_reachable(struct survey *survey, struct surveyed_site site)
+static bool add_held(struct survey *survey, struct surveyed_site site)
 {
-    if (!area_ensure(&reachable_places, (site.site + 1) * sizeof(uint32_t)))
+    size_t key = 2 * (size_t)site.site + (site.kind == SITE_REACHABLE);
+    if (!area_ensure(&held_places, (key + 1) * sizeof(uint32_t)))
         return false;
-    uint32_t *place = (uint32_t *)reachable_places.bytes + site.site;
+    uint32_t *place = (uint32_t *)held_places.bytes + key;
     if (!*place) {
         *place = (uint32_t)survey->site_count + 1;
         return add_site(survey, site);
@@ -52,14 +53,14 @@ static bool add_findings(struct survey *survey, enum survey_depth depth)
 {
     for (uint32_t number = 1; number <= findings_count(); number++) {
         const struct finding *finding = finding_get(number);
-        if (finding->site == SITE_NONE || finding->site == SITE_DUSTPAN ||
-            stack_is_inherited(finding->site))
+        if (!finding->amount.blocks || finding->site == SITE_NONE ||
+            finding->site == SITE_DUSTPAN || stack_is_inherited(finding->site))
             continue;
         struct surveyed_site site = {finding->amount, finding->site, finding->kind, finding};
         amount_add(&survey->totals[site.kind], site.amount);
-        if (site.kind != SITE_REACHABLE
-                ? !add_site(survey, site)
-                : depth == SURVEY_EVERYTHING && !add_reachable(survey, site))
+        if (site.kind == SITE_REACHABLE && depth != SURVEY_EVERYTHING)
+            continue;
+        if (!(site.kind <= SITE_INDIRECT ? add_site(survey, site) : add_held(survey, site)))
             return false;
     }
     return true;
@@ -113,5 +114,5 @@ void survey_release(void)
 {
     findings_clear();
     area_shrink(&sites, 0);
-    area_shrink(&reachable_places, 0);
+    area_shrink(&held_places, 0);
 }

@@ -9,7 +9,7 @@ struct surveyed_site {
     struct amount amount;
     uint32_t site;
     enum site_kind kind;
-    /* Its parents lead to the direct leak or the root. Of a reachable site's findings, this is the
+    /* Its parents lead to the direct leak or the root. Of a site's chains, this is the
      * largest. NULL for reclaimed blocks. */
     const struct finding *finding;
 };

@@ -54,7 +54,11 @@ static void write_gc(void)
     writer_string(stats.no_tracking_reason);
     writer_format(", \"skip_reason\": ");
     writer_string(stats.skip_reason);
-    writer_format("}");
+    writer_format(",\n \"aliased_bytes\": %zu, \"pinned_bytes\": {", stats.aliased_bytes);
+    for (size_t reason = 1; reason < REFUSAL_COUNT; reason++)
+        writer_format("%s\"%s\": %zu", reason > 1 ? ", " : "", refusal_name(reason),
+                      stats.pinned_bytes[reason]);
+    writer_format("}}");
 }
 
 static void write_process(const struct record *record)

@@ -107,7 +107,7 @@ static void write_list(const struct survey *survey, bool reachable, bool spelled
         if (site->kind == SITE_INDIRECT && site->finding->parent) {
             writer_format(", \"lost_with\": ");
             write_stack(finding_get(site->finding->parent)->site, DEPTH_LIMIT, false);
-        } else if (reachable) {
+        } else if (site->kind == SITE_POSSIBLE || reachable) {
             write_chain(site->finding);
         }
         writer_format("}");

@@ -8,6 +8,7 @@
 #include "preload/report/summary.h"
 
 #include <fcntl.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 /* A command that is stopped must not hold the program for ever. */
@@ -17,6 +18,8 @@ static struct output_file json;
 static struct kept_fd launcher;
 /* Many programs close standard error on their way out. */
 static struct kept_fd first_stderr;
+/* A check opens files, and a program that leaks memory may well have used up its descriptors. */
+static struct kept_fd spares[3];
 static bool finished;
 
 /* Stands until the real report replaces it, so that a process that is killed outright is not
@@ -65,8 +68,16 @@ static void save(const struct record *record, bool last)
         output_file_check(&json, record_write(record, fd, 0));
 }
 
+static void keep_spares(void)
+{
+    for (size_t index = 0; index < COUNT_OF(spares); index++)
+        kept_fd_adopt(&spares[index], sys(SYS_memfd_create, "dustpan", MFD_CLOEXEC), false);
+}
+
 void report_start(void)
 {
+    if (options.mode == MODE_LEAKS)
+        keep_spares();
     record_start();
     output_file_start(&json, options.json);
     if (send_to_launcher(&unfinished))
@@ -117,6 +128,8 @@ unsigned report_finish(int signal, const struct live_state *caller)
     if (finished)
         return 0;
     finished = true;
+    for (size_t index = 0; index < COUNT_OF(spares); index++)
+        kept_fd_close(&spares[index]);
     bool hunting = options.mode == MODE_LEAKS;
     struct survey survey = survey_take(hunting ? SURVEY_LEAKS : SURVEY_ABSORBED, caller);
     struct record record = {signal ? "signal" : "exit", signal, &survey};

@@ -3,7 +3,7 @@
 
 #include "scan/leaks/live_roots.h"
 
-/* The state of the frame that called dustpan or was interrupted by it, or that called exit() if
- * the thread is in there. The frames below are full of words left from earlier calls, which would
- * hide leaks. */
-struct live_state live_state_find(void);
+/* The state of the frame that called dustpan or was interrupted by it, or that called exit(),
+ * abort() or the like. The frames below are full of words left from earlier calls, which would hide
+ * leaks. `fatal_signal` may be 0. */
+struct live_state live_state_find(int fatal_signal);

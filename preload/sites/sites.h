@@ -15,3 +15,19 @@ INLINE void sites_forget(struct block block)
 {
     note_of(block)->site = SITE_NONE;
 }
+
+/* The allocator's dead frames hold the new block's address, and registers of the program's that
+ * they saved. Later frames lie over them with gaps, where those words would hide leaks. A function
+ * that has just made a call uses this to zero that many bytes below its stack pointer. */
+enum { WIPE_SHALLOW = 256, WIPE_DEEP = 1024 };
+
+#define sites_wipe_stack(bytes)                          \
+    __asm__ volatile("pxor %%xmm0, %%xmm0\n\t"           \
+                     ".set .Lbelow, 0\n\t"               \
+                     ".rept %c0 / 16\n\t"                \
+                     ".set .Lbelow, .Lbelow - 16\n\t"    \
+                     "movups %%xmm0, .Lbelow(%%rsp)\n\t" \
+                     ".endr"                             \
+                     :                                   \
+                     : "i"(bytes)                        \
+                     : "xmm0", "memory")

@@ -21,6 +21,13 @@ struct pending {
     uint32_t finding;
 };
 
+/* A block that was seen inside, and the finding that it belongs to if that is all. */
+struct doubt {
+    struct block block;
+    uint32_t finding;
+};
+
+static struct area doubts = {.limit = 32 * GIB};
 static struct area first_states = {.limit = UNIT_LIMIT * sizeof(size_t)}; /* by span */
 static struct area states = {.limit = 32 * GIB};                          /* a byte for each slot */
 static struct area queue = {.limit = 32 * GIB};
@@ -29,6 +36,7 @@ static struct {
     const struct classify_request *request;
     size_t head; /* of the queue */
     size_t tail;
+    size_t doubt_count;
     const uint8_t *leader; /* the state of the lost block whose followers are being found */
     uint32_t leader_finding;
     bool any_seen_inside;
@@ -115,32 +123,46 @@ INLINE void count_block(struct block block, uint32_t finding)
 }
 
 /* A list or tree from one site is one link of a chain, and so is all beyond the limit. */
-static uint32_t extend_chain(uint32_t parent, uint32_t site)
+static uint32_t extend_chain(enum leak_kind kind, uint32_t site, uint32_t parent)
 {
     for (uint32_t link = parent; link; link = finding_get(link)->parent)
-        if (finding_get(link)->site == site)
+        if (finding_get(link)->site == site && finding_get(link)->kind == kind)
             return link;
     if (parent && finding_get(parent)->depth == CHAIN_LIMIT)
         parent = finding_get(parent)->parent;
-    return finding_for(LEAK_REACHABLE, site, parent);
+    return finding_for(kind, site, parent);
 }
 
-static void reach(struct block block, uint32_t parent, const struct holder *root)
+static uint32_t finding_of_held(enum leak_kind kind, struct block block, uint32_t parent,
+                                const struct holder *root)
 {
-    uint32_t site = site_of(block);
-    uint32_t finding = !run.request->with_chains ? finding_for(LEAK_REACHABLE, site, 0)
-                       : root                    ? finding_for_root(site, *root)
-                                                 : extend_chain(parent, site);
-    *state_of(block) = REACHABLE;
+    if (!run.request->with_chains)
+        return finding_for(kind, site_of(block), 0);
+    return root ? finding_for_root(kind, site_of(block), *root)
+                : extend_chain(kind, site_of(block), parent);
+}
+
+static void hold(struct block block, enum state state, uint32_t finding)
+{
+    *state_of(block) = state;
     count_block(block, finding);
     push_block(block, finding);
 }
 
-static void reach_possibly(struct block block)
+static void reach(struct block block, uint32_t parent, const struct holder *root)
 {
-    *state_of(block) = POSSIBLE;
-    count_block(block, finding_for(LEAK_POSSIBLE, site_of(block), 0));
-    push_block(block, 0);
+    hold(block, REACHABLE, finding_of_held(LEAK_REACHABLE, block, parent, root));
+}
+
+/* A pointer to its start may still turn up. If none does, its chain runs through this one. */
+static void see_inside(struct block block, uint32_t parent, const struct holder *root)
+{
+    *state_of(block) = SEEN_INSIDE;
+    run.any_seen_inside = true;
+    if (run.request->with_chains &&
+        area_ensure(&doubts, (run.doubt_count + 1) * sizeof(struct doubt)))
+        ((struct doubt *)doubts.bytes)[run.doubt_count++] =
+            (struct doubt){block, finding_of_held(LEAK_POSSIBLE, block, parent, root)};
 }
 
 INLINE void follow(enum phase phase, uintptr_t word, uint32_t parent, const struct holder *root)
@@ -155,14 +177,12 @@ INLINE void follow(enum phase phase, uintptr_t word, uint32_t parent, const stru
     if (offset && offset >= bytes_of(block))
         return;
     if (phase == FIND_REACHABLE) {
-        if (!offset || interior_is_conventional(word - offset, bytes_of(block), offset)) {
+        if (!offset || interior_is_conventional(word - offset, bytes_of(block), offset))
             reach(block, parent, root);
-        } else {
-            *state = SEEN_INSIDE;
-            run.any_seen_inside = true;
-        }
-    } else if (phase == FIND_POSSIBLE && *state <= SEEN_INSIDE) {
-        reach_possibly(block);
+        else if (*state == UNSEEN)
+            see_inside(block, parent, root);
+    } else if (phase == FIND_POSSIBLE && *state == UNSEEN) {
+        hold(block, POSSIBLE, finding_of_held(LEAK_POSSIBLE, block, parent, NULL));
     } else if (phase == FIND_LEADERS && state != run.leader &&
                (*state == UNSEEN || *state == LEADER)) {
         if (*state == UNSEEN)
@@ -199,7 +219,7 @@ INLINE struct pending take_piece(bool from_head)
 INLINE void drain(enum phase phase)
 {
     while (run.head < run.tail) {
-        struct pending piece = take_piece(phase == FIND_REACHABLE && run.request->with_chains);
+        struct pending piece = take_piece(phase <= FIND_POSSIBLE && run.request->with_chains);
         for (size_t at = 0; at < piece.count; at++)
             follow(phase, piece.words[at], piece.finding, NULL);
     }
@@ -238,10 +258,21 @@ static void reach_if_root(struct block block)
         reach(block, 0, &(struct holder){.kind = HOLDER_NONE});
 }
 
-static void spread_possibility(struct block block)
+static void hold_possibly(struct block block)
 {
-    reach_possibly(block);
+    hold(block, POSSIBLE, finding_for(LEAK_POSSIBLE, site_of(block), 0));
     drain(FIND_POSSIBLE);
+}
+
+static void find_possible(void)
+{
+    for (size_t at = 0; at < run.doubt_count; at++) {
+        struct doubt doubt = ((struct doubt *)doubts.bytes)[at];
+        if (*state_of(doubt.block) == SEEN_INSIDE)
+            hold(doubt.block, POSSIBLE, doubt.finding);
+    }
+    drain(FIND_POSSIBLE);
+    for_each_block_in(SEEN_INSIDE, hold_possibly);
 }
 
 /* It leads until a later one turns out to point to it. */
@@ -278,7 +309,7 @@ static const char *classify_stopped(const struct stopped_world *world)
         for_each_block_in(SEEN_INSIDE, reach_if_root);
     drain_reachable();
     if (run.any_seen_inside)
-        for_each_block_in(SEEN_INSIDE, spread_possibility);
+        find_possible();
     for_each_block_in(UNSEEN, lead);
     for_each_block_in(LEADER, count_leader);
     return NULL;
@@ -296,6 +327,7 @@ const char *classify_heap(const struct classify_request *request)
     area_shrink(&first_states, 0);
     area_shrink(&states, 0);
     area_shrink(&queue, 0);
+    area_shrink(&doubts, 0);
     if (!failure && run.out_of_memory)
         failure = "dustpan ran out of memory";
     if (failure)

@@ -82,11 +82,11 @@ static bool continues_root(const struct finding *finding, struct holder holder)
              holder.address - finding->last_root_word <= NEARBY_BYTES));
 }
 
-uint32_t finding_for_root(uint32_t site, struct holder holder)
+uint32_t finding_for_root(enum leak_kind kind, uint32_t site, struct holder holder)
 {
-    uint32_t number = finding_for(LEAK_REACHABLE, site, 0);
+    uint32_t number = finding_for(kind, site, 0);
     if (number && !continues_root(finding_get(number), holder))
-        number = add(LEAK_REACHABLE, site, 0);
+        number = add(kind, site, 0);
     if (!number)
         return 0;
     /* Names a word well inside the run, not a variable that happens to lie at its edge. */

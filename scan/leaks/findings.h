@@ -19,9 +19,9 @@ struct finding {
     struct amount amount;
     uint32_t site;
     /* A finding's number, or 0. For an indirect leak it is the direct one that took it along; for
-     * reachable blocks, if chains were asked for, the blocks that point to them. */
+     * blocks that are not lost, if chains were asked for, the blocks that point to them. */
     uint32_t parent;
-    struct holder holder; /* for reachable blocks without a parent */
+    struct holder holder; /* where a chain starts */
     uint32_t root_words;  /* how many words like `holder` there are */
     uintptr_t last_root_word;
     uint8_t kind;
@@ -38,6 +38,6 @@ void findings_clear(void);
 /* Finds or adds the finding. 0 when memory has run out. */
 uint32_t finding_for(enum leak_kind kind, uint32_t site, uint32_t parent);
 
-/* The same for a reachable block that a root points to. Nearby words that hold blocks of one site
+/* The same for a block that a root points to. Nearby words that hold blocks of one site
  * count as one root, as the entries of a table do. */
-uint32_t finding_for_root(uint32_t site, struct holder holder);
+uint32_t finding_for_root(enum leak_kind kind, uint32_t site, struct holder holder);

@@ -11,6 +11,7 @@ enum { CALLEE_SAVED_COUNT = 6 };
 /* What the program itself holds in the calling thread: either of the two parts. */
 struct live_state {
     const ucontext_t *interrupted;
+
     uintptr_t sp;
     uintptr_t registers[CALLEE_SAVED_COUNT];
 };

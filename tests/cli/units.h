@@ -13,4 +13,5 @@
 /* Each returns how many tests failed. */
 int run_option_tests(void);
 int run_suppression_tests(void);
+int run_frame_tests(void);
 int run_fuzz_tests(void);

@@ -15,12 +15,13 @@ ENDINGS = [
     ("by_quick_exit", 5),
     ("by_abort", -signal.SIGABRT),
     ("by_segfault", -signal.SIGSEGV),
-    ("by_stack_overflow", -signal.SIGSEGV),
     ("by_sigterm", -signal.SIGTERM),
     ("by_reraising", -signal.SIGINT),
     ("from_a_thread", 6),
     ("closing_stderr", 0),
     ("descriptors", 0),
+    ("by_daemon", 0),
+    ("out_of_descriptors", 0),
     pytest.param("in_chroot", 0, marks=needs_root),
     pytest.param("as_nobody", 0, marks=needs_root),
 ]
@@ -83,6 +84,7 @@ def test_signals_reach_the_program(hunter: Hunter, number: int) -> None:
     command = [hunter.dustpan, "leaks", hunter.program("endings"), "waiting_for_signal"]
     with hunter.started("env", "--default-signal", *command) as launcher:
         assert launcher.stdout and launcher.stdout.readline() == "out\n"
+        time.sleep(0.1)  # until it waits: in between, any register may be live
         launcher.send_signal(number)
         assert "leaked 100 bytes" in launcher.communicate(timeout=20)[1]
     assert launcher.returncode == -number

@@ -50,6 +50,13 @@ def test_reachable_growth_and_its_root(hunter: Hunter, place: str, root: str) ->
     assert re.search(f"held by .*{root}.*\n    -> a block from extend", text)
 
 
+def test_chain_through_interior_pointers(hunter: Hunter) -> None:
+    with grower(hunter, "leaks") as process:
+        tell(process, "member 100")
+        text = hunter.must(hunter.dustpan, "snapshot", process.pid)
+    assert re.search(r"6400 bytes in 100 blocks, possible.*\n.*\n.*\n  held by global by_m", text)
+
+
 def test_snapshot_of_busy_threads_has_no_false_leaks(hunter: Hunter) -> None:
     with grower(hunter, "leaks") as process:
         tell(process, "threads 3")

@@ -10,12 +10,11 @@
 
 enum { NOBODY = 65534 };
 
+/* The leak comes last, so that registers and dead frames are still full of its address. */
 static NOINLINE void begin(void)
 {
-    lose(100);
     REQUIRE(write(STDOUT_FILENO, "out\n", 4) == 4);
-    /* Unlike exit(), a signal leaves no way to tell stale words in the registers from live ones. */
-    free(malloc(1));
+    lose(100);
 }
 
 static void by_return(void)
@@ -148,9 +147,23 @@ static void with_child(void)
     wait(NULL);
 }
 
-static void waiting_for_signal(void)
+static void by_daemon(void)
 {
     begin();
+    REQUIRE(daemon(0, 0) == 0);
+}
+
+static void out_of_descriptors(void)
+{
+    begin();
+    while (dup(STDIN_FILENO) >= 0)
+        continue;
+}
+
+static void waiting_for_signal(void)
+{
+    lose(100);
+    REQUIRE(write(STDOUT_FILENO, "out\n", 4) == 4);
     pause();
 }
 
@@ -166,4 +179,4 @@ RUN_ROW(ROW(by_return), ROW(by_exit), ROW(by_underscore_exit), ROW(by_quick_exit
         ROW(by_segfault), ROW(by_stack_overflow), ROW(by_sigterm), ROW(by_reraising),
         ROW(by_sigkill), ROW(from_a_thread), ROW(closing_stderr), ROW(closing_everything),
         ROW(in_chroot), ROW(as_nobody), ROW(without_network), ROW(with_child),
-        ROW(waiting_for_signal), ROW(descriptors))
+        ROW(waiting_for_signal), ROW(descriptors), ROW(by_daemon), ROW(out_of_descriptors))

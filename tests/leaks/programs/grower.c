@@ -12,6 +12,7 @@ struct link {
 
 static struct link *cache;
 static struct link **mapped;
+static void **volatile by_member;
 
 static NOINLINE void *make_payload(void)
 {
@@ -24,6 +25,16 @@ static NOINLINE void extend(struct link **list, size_t count)
         struct link *link = malloc(sizeof *link);
         *link = (struct link){*list, make_payload()};
         *list = link;
+    }
+}
+
+/* As an intrusive list does, this one points to a member of each element. */
+static NOINLINE void extend_by_member(size_t count)
+{
+    while (count--) {
+        void **element = calloc(8, sizeof *element);
+        element[5] = by_member;
+        by_member = &element[5];
     }
 }
 
@@ -67,6 +78,8 @@ int main(void)
             extend(&on_stack, count);
         else if (strcmp(word, "mapping") == 0)
             extend(mapped, count);
+        else if (strcmp(word, "member") == 0)
+            extend_by_member(count);
         else if (strcmp(word, "lost") == 0)
             drip(count);
         else
