@@ -16,6 +16,7 @@
 struct slot_bits {
     uint64_t free;   /* written only by the span's owner */
     uint64_t marked; /* written only by the collector; stale for a slot that was freed since */
+    uint64_t grey;   /* found by the present mark, and still to be scanned */
 };
 
 /* Kept apart from the above, so that other threads stay off the owner's cache lines. */

@@ -14,8 +14,10 @@
 
 /* Sweeping this much for each span that is taken stays far ahead of allocation. */
 #define SWEEP_STEP_BYTES (16 * MIB)
-/* Past its target, a heap that is being marked grows by a span in this time, for each thread. */
+/* Past its target, a heap that is being marked grows by a span in this time at first, for each
+ * thread. The time rises with each such fraction of the target. */
 #define THROTTLE_TIME (100 * MICROSECOND)
+#define THROTTLE_STEPS 32
 /* Only a lock whose holder a signal handler has interrupted stays taken for this long. */
 #define EXCLUSION_PATIENCE (30 * SECOND)
 #define FORK_PATIENCE (2 * SECOND)
@@ -136,11 +138,10 @@ static void throttle(size_t request_bytes)
     size_t demand = load_relaxed(&heap_usage.bytes) + request_bytes;
     if (demand <= target)
         return;
-    /* Far past the target, bounding the heap comes before short stalls. */
-    if (demand - target > target / 4)
-        cycle_await_overlap(10 * MILLISECOND + request_bytes);
-    else
-        cycle_await_overlap(THROTTLE_TIME * (1 + request_bytes / MIB));
+    /* The further past the target, the more bounding the heap comes before short stalls. */
+    size_t overshoot = size_min((demand - target) / (target / THROTTLE_STEPS + 1), THROTTLE_STEPS);
+    cycle_await_overlap(THROTTLE_TIME * (1 + overshoot * overshoot / 2) *
+                        (1 + request_bytes / MIB));
 }
 
 void gc_make_room(size_t request_bytes)

@@ -5,10 +5,12 @@
 #include "scan/roots/pins.h"
 #include "scan/threads/helper.h"
 
+#include <string.h>
+
 /* How much a marker scans between looks at its team, and how many such steps between looks at the
  * clock. The first look also starts the helpers, so a small mark never pays for them. */
 #define STEP_BYTES (64 * KIB)
-enum { STEPS_PER_LOOK = 8, SPINS_BEFORE_SLEEP = 2000, POOL_CAPACITY = 512 };
+enum { STEPS_PER_LOOK = 8, SPINS_BEFORE_SLEEP = 2000, POOL_CAPACITY = 4096 };
 #define SPLIT_BYTES (64 * KIB)
 
 struct marker mark_leader;
@@ -16,7 +18,7 @@ struct marker mark_leader;
 /* Helper 0 is the one that leads a concurrent mark, so markers and helpers count from 1. */
 static struct marker helper_markers[MOST_HELPERS];
 
-/* Markers with work to spare put the oldest of it, which leads furthest, where idle ones take it.
+/* Markers with work to spare put half of it where idle ones take it.
  */
 static struct {
     _Alignas(64) uint32_t idle;
@@ -26,7 +28,8 @@ static struct {
     uint32_t changes; /* idle markers sleep on this */
     uint32_t sleepers;
     size_t count;
-    struct work pool[POOL_CAPACITY];
+    bool holds_words; /* rather than ranges */
+    union work pool[POOL_CAPACITY];
 } team;
 
 bool mark_begin(void)
@@ -45,10 +48,11 @@ size_t mark_clear_span(struct span *span)
 {
     size_t count = 0;
     for (size_t word = 0; word < span_word_count(span); word++) {
-        if (!span->bits[word].marked)
+        if (!(span->bits[word].marked | span->bits[word].grey))
             continue;
         count += bit_count(span->bits[word].marked);
         store_relaxed(&span->bits[word].marked, 0);
+        span->bits[word].grey = 0;
     }
     return count * span->slot_bytes;
 }
@@ -102,24 +106,40 @@ static void announce_change(void)
         futex_wake_all(&team.changes);
 }
 
-static void share(struct marker *marker)
+static bool has_long_range(const struct marker *marker)
 {
-    struct work *oldest = marker_entries(marker) + marker->bottom;
-    size_t count = size_min(marker_depth(marker) / 2, POOL_CAPACITY);
-    bool split = marker_depth(marker) && oldest->bytes >= 2 * SPLIT_BYTES;
-    if ((!count && !split) || !lock_try(&team.lock))
-        return;
-    if (team.count == 0 && split) {
+    return work_count(&marker->ranges) && marker->ranges.head->bytes >= 2 * SPLIT_BYTES;
+}
+
+static bool can_share(const struct marker *marker)
+{
+    return marker_depth(marker) > 2 || has_long_range(marker);
+}
+
+static void fill_pool(struct marker *marker)
+{
+    team.holds_words = !has_long_range(marker) && work_count(&marker->ranges) < 2;
+    if (has_long_range(marker)) {
+        union work *oldest = marker->ranges.head;
         size_t half = align_down(oldest->bytes / 2, PAGE_BYTES);
-        team.pool[0] = (struct work){oldest->start + half, oldest->bytes - half};
+        team.pool[0] = (union work){.start = oldest->start + half, .bytes = oldest->bytes - half};
         oldest->bytes = half + GRANULE_BYTES;
         store_relaxed(&team.count, 1);
-    } else if (team.count == 0) {
-        for (size_t at = 0; at < count; at++)
-            team.pool[at] = oldest[at];
-        marker->bottom += count;
-        store_relaxed(&team.count, count);
+        return;
     }
+    struct work_list *list = team.holds_words ? &marker->words : &marker->ranges;
+    size_t count = size_min(work_count(list) / 2, POOL_CAPACITY);
+    list->tail -= count;
+    memcpy(team.pool, list->tail, count * sizeof *team.pool);
+    store_relaxed(&team.count, count);
+}
+
+static void share(struct marker *marker)
+{
+    if (!can_share(marker) || !lock_try(&team.lock))
+        return;
+    if (team.count == 0)
+        fill_pool(marker);
     announce_change();
     lock_release(&team.lock);
 }
@@ -127,7 +147,7 @@ static void share(struct marker *marker)
 static void take_from_pool(struct marker *marker, size_t count)
 {
     for (size_t at = team.count - count; at < team.count; at++)
-        marker_push(marker, team.pool[at]);
+        marker_push(marker, team.holds_words ? &marker->words : &marker->ranges, team.pool[at]);
     store_relaxed(&team.count, team.count - count);
 }
 
@@ -205,8 +225,10 @@ static void help(void *marker)
 
 static void take_over_from(struct marker *helper)
 {
-    for (size_t at = helper->bottom; at < helper->top; at++)
-        marker_push(&mark_leader, marker_entries(helper)[at]);
+    for (const union work *work = helper->words.head; work < helper->words.tail; work++)
+        marker_push(&mark_leader, &mark_leader.words, *work);
+    for (const union work *work = helper->ranges.head; work < helper->ranges.tail; work++)
+        marker_push(&mark_leader, &mark_leader.ranges, *work);
     mark_leader.marked_bytes += helper->marked_bytes;
     mark_leader.absent_bytes += helper->absent_bytes;
     mark_leader.overflowed |= helper->overflowed;
@@ -244,26 +266,35 @@ static void drain_queued(void)
         if (limits_reached())
             return;
         /* A lone list cannot be shared, and atomic marks would only slow it down. */
-        if (limits.threads > 1 && (marker_depth(&mark_leader) > 1 ||
-                                   marker_entries(&mark_leader)->bytes >= 2 * SPLIT_BYTES)) {
+        if (limits.threads > 1 && can_share(&mark_leader)) {
             drain_in_team();
             return;
         }
     }
 }
 
-/* Finds dropped work again. Each pass gets further, however small the stack. */
-static void rescan_marked(void)
+static void drain_alone(void)
+{
+    while (marker_depth(&mark_leader))
+        marker_step(&mark_leader, SIZE_MAX, false);
+}
+
+/* Finds dropped work again. Each pass gets further, however short the lists. */
+static void rescan(void)
 {
     mark_leader.overflowed = false;
     FOR_EACH_SPAN(span)
-        for (size_t word = 0; word < span_word_count(span); word++)
-            FOR_EACH_BIT(bit, span->bits[word].marked & span_word_allocated(span, word)) {
-                struct block block = {span, word * 64 + bit};
-                marker_scan(&mark_leader, (void *)block_start(block), span->slot_bytes);
-                while (marker_depth(&mark_leader))
-                    marker_step(&mark_leader, SIZE_MAX, false);
+        for (size_t word = 0; word < span_word_count(span); word++) {
+            if (span->bits[word].grey)
+                marker_push(&mark_leader, &mark_leader.words,
+                            (union work){.bits = &span->bits[word], .span = span});
+            for (uint64_t slots = span->bits[word].marked & span_word_allocated(span, word);
+                 slots;) {
+                struct range run = span_take_run(span, word, &slots);
+                marker_scan(&mark_leader, (void *)run.start, range_bytes(run));
             }
+            drain_alone();
+        }
 }
 
 bool mark_drain(struct drain_limits new_limits)
@@ -273,6 +304,6 @@ bool mark_drain(struct drain_limits new_limits)
     if (marker_depth(&mark_leader))
         return false;
     while (mark_leader.overflowed)
-        rescan_marked();
+        rescan();
     return true;
 }

@@ -9,117 +9,164 @@
 #define SLICE_BYTES (2 * KIB)
 /* Slices overlap, for pointers that straddle two. */
 #define OVERLAP_BYTES 16
-/* A tag at every second byte and every word mangled, each touching two blocks. */
-#define MOST_PUSHES ((SLICE_BYTES + OVERLAP_BYTES) * 2)
-#define RESTING_STACK_BYTES (256 * KIB)
+/* How many words a scan of this many bytes can queue: a tag at every second byte and every word
+ * mangled, each touching two blocks. */
+#define MOST_FOUND(bytes) (2 * (bytes))
 /* From this size on, a block is worth asking the kernel which of its pages exist. */
 #define SPARSE_BYTES (4 * MIB)
-/* In work.start: that has been asked. */
-#define DENSE ((uintptr_t)1)
+#define RANGE_STEP_BYTES (16 * KIB)
 
-enum { PREFETCH_DEPTH = 32 };
+/* How far ahead in the queue a word's bits are fetched, and its blocks. */
+enum {
+    BITS_AHEAD = 12,
+    BLOCKS_AHEAD = 4,
+    LINE_BYTES = 64,
+    WORDS_AHEAD = 2,
+    NEAR_WORDS = 1,
+    MOST_LINES_FETCHED = 8
+};
 
-/* The marker's hot fields, in registers while a loop runs. */
-struct cursor {
-    struct work *top;
-    size_t marked_bytes;
+/* Who else may be writing bits, and whether the ages of the targets matter. */
+enum manner { ALONE, SHARED, NOTING_AGES };
+
+/* What a scan keeps in registers. */
+struct scan {
+    union work *tail; /* of the queue of words */
     struct heap_range heap;
     uint64_t pattern;
     uint8_t youngest;
+    /* The word being visited: its addresses, and the slots that its own blocks point to. */
+    uintptr_t base;
+    size_t word_bytes;
+    uint64_t reciprocal;
+    uint64_t found;
+    /* The processor drops a burst of fetches, so each line that is scanned fetches one more. */
+    const char *ahead;
+    size_t ahead_step;
 };
 
-INLINE struct cursor cursor_open(const struct marker *marker)
+INLINE struct scan scan_open(const struct marker *marker)
 {
-    return (struct cursor){marker_entries(marker) + marker->top,
-                           marker->marked_bytes,
-                           {heap_range.start, load_acquire(&heap_range.bytes)},
-                           filter_mangled_pattern(),
-                           UINT8_MAX};
+    return (struct scan){.tail = marker->words.tail,
+                         .heap = {heap_range.start, load_acquire(&heap_range.bytes)},
+                         .pattern = filter_mangled_pattern(),
+                         .youngest = UINT8_MAX};
 }
 
-INLINE void cursor_close(struct marker *marker, const struct cursor *cursor)
-{
-    marker->top = (size_t)(cursor->top - marker_entries(marker));
-    marker->marked_bytes = cursor->marked_bytes;
-}
-
-/* Who else may be writing mark bits, and whether the ages of the targets matter. */
-enum manner { ALONE, SHARED, NOTING_AGES };
-
-INLINE void mark_block(struct cursor *cursor, struct block block, enum manner manner)
+INLINE void make_grey(struct scan *scan, struct block block, enum manner manner)
 {
     struct slot_bits *bits = &block.span->bits[block.slot / 64];
     uint64_t bit = slot_bit(block.slot);
-    uint64_t marked = load_relaxed(&bits->marked);
-    if (manner == NOTING_AGES && block.span->age < cursor->youngest)
-        cursor->youngest = block.span->age;
-    if ((marked | load_relaxed(&bits->free)) & bit)
+    uint64_t grey = load_relaxed(&bits->grey);
+    if (manner == NOTING_AGES && block.span->age < scan->youngest)
+        scan->youngest = block.span->age;
+    if ((grey | load_relaxed(&bits->marked) | load_relaxed(&bits->free)) & bit)
         return;
-    if (manner != SHARED)
-        store_relaxed(&bits->marked, marked | bit);
-    else if (__atomic_fetch_or(&bits->marked, bit, __ATOMIC_RELAXED) & bit)
-        return;
-    size_t bytes = load_relaxed(&block.span->slot_bytes);
-    *cursor->top++ = (struct work){block.span->start + block.slot * bytes, bytes};
-    cursor->marked_bytes += bytes;
+    if (manner == SHARED)
+        grey = __atomic_fetch_or(&bits->grey, bit, __ATOMIC_RELAXED);
+    else
+        store_relaxed(&bits->grey, grey | bit);
+    *scan->tail = (union work){.bits = bits, .span = block.span};
+    scan->tail += grey == 0;
 }
 
-INLINE void mark_address(struct cursor *cursor, uintptr_t address, enum manner manner)
+INLINE void follow_address(struct scan *scan, uintptr_t address, enum manner manner)
 {
     struct block block;
-    size_t offset = address - cursor->heap.start;
-    if (likely(offset < cursor->heap.bytes) && block_find_in(offset >> UNIT_SHIFT, address, &block))
-        mark_block(cursor, block, manner);
+    size_t offset = address - scan->heap.start;
+    if (address - scan->base < scan->word_bytes)
+        scan->found |= slot_bit((address - scan->base) * scan->reciprocal >> RECIPROCAL_SHIFT);
+    else if (likely(offset < scan->heap.bytes) &&
+             block_find_in(offset >> UNIT_SHIFT, address, &block))
+        make_grey(scan, block, manner);
 }
 
 /* An address in the last 8 bytes before a block may be that of a 1-based array. */
-INLINE void mark_reference(struct cursor *cursor, uintptr_t address, enum manner manner)
+INLINE void follow(struct scan *scan, uintptr_t address, enum manner manner)
 {
-    mark_address(cursor, address, manner);
+    follow_address(scan, address, manner);
     if (unlikely(address & 8))
-        mark_address(cursor, address + 8, manner);
+        follow_address(scan, address + 8, manner);
 }
 
-INLINE void scan_slice(struct cursor *cursor, const uint8_t *bytes, size_t count,
+/* Which of a vector's bytes may be the tag of an address, and whether the byte before it is high.
+ */
+struct seam {
+    uint64_t possible;
+    uint64_t carry;
+};
+
+#define FIRST_VECTOR ((struct seam){UINT64_MAX << FILTER_TAG_OFFSET, 0})
+
+INLINE struct seam scan_vector(struct scan *scan, const uint8_t *bytes, size_t count,
+                               struct seam seam, filter_function *filter, enum manner manner)
+{
+    if (DUSTPAN_CHECKING && seam.possible != UINT64_MAX)
+        verify_note_scan(bytes, count);
+    __builtin_prefetch(scan->ahead);
+    scan->ahead += scan->ahead_step;
+    struct filtered found = filter(bytes, count, scan->pattern);
+    FOR_EACH_BIT(at, found.tags & (found.highs << 1 | seam.carry) & seam.possible)
+        follow(scan, filter_address_at(bytes + at), manner);
+    if (unlikely(found.mangled))
+        FOR_EACH_BIT(word, found.mangled)
+            follow(scan, filter_unmangle(((const uint64_t *)bytes)[word]), manner);
+    return (struct seam){UINT64_MAX, found.highs >> (FILTER_BYTES - 1)};
+}
+
+/* The queue must have room for MOST_FOUND(count). */
+INLINE void scan_bytes(struct scan *scan, const uint8_t *bytes, size_t count,
                        filter_function *filter, enum manner manner)
 {
-    if (DUSTPAN_CHECKING)
-        verify_note_scan(bytes, count);
-    uint64_t carry = 0;
-    uint64_t possible = UINT64_MAX << FILTER_TAG_OFFSET;
-    for (const uint8_t *end = bytes + count; bytes < end; bytes += FILTER_BYTES) {
-        struct filtered found = filter(bytes, (size_t)(end - bytes), cursor->pattern);
-        FOR_EACH_BIT(at, found.tags & (found.highs << 1 | carry) & possible)
-            mark_reference(cursor, filter_address_at(bytes + at), manner);
-        if (unlikely(found.mangled))
-            FOR_EACH_BIT(word, found.mangled)
-                mark_reference(cursor, filter_unmangle(((const uint64_t *)bytes)[word]), manner);
-        carry = found.highs >> (FILTER_BYTES - 1);
-        possible = UINT64_MAX;
+    struct seam seam = FIRST_VECTOR;
+    size_t at = 0;
+    for (; count - at > FILTER_BYTES; at += FILTER_BYTES)
+        seam =
+            scan_vector(scan, bytes + at, size_max(count - at, FILTER_BYTES), seam, filter, manner);
+    scan_vector(scan, bytes + at, count - at, seam, filter, manner);
+}
+
+static NOINLINE void make_room(struct marker *marker, struct work_list *list, size_t count)
+{
+    marker->overflowed |= !work_make_room(list, count);
+}
+
+INLINE void ensure_room(struct marker *marker, struct scan *scan, size_t count)
+{
+    marker->words.tail = scan->tail;
+    if (unlikely(work_room(&marker->words) <= count)) {
+        make_room(marker, &marker->words, count + 1);
+        scan->tail = marker->words.tail;
     }
 }
 
-/* Makes room for the pushes of one slice, at worst by dropping work. */
-static NOINLINE void make_room(struct marker *marker)
+void marker_push(struct marker *marker, struct work_list *list, union work work)
 {
-    size_t needed = (marker->top + MOST_PUSHES + PREFETCH_DEPTH + 1) * sizeof(struct work);
-    if (!area_ensure(&marker->stack, needed)) {
-        marker->overflowed = true;
-        marker->top = marker->bottom = 0;
+    if (!work_room(list))
+        make_room(marker, list, 1);
+    *list->tail++ = work;
+}
+
+static void push_range(struct marker *marker, uintptr_t start, size_t bytes)
+{
+    marker_push(marker, &marker->ranges, (union work){.start = start, .bytes = bytes});
+}
+
+/* ---- Ranges */
+
+INLINE void scan_range(struct marker *marker, const uint8_t *bytes, size_t count,
+                       filter_function *filter, enum manner manner)
+{
+    struct scan scan = scan_open(marker);
+    for (size_t at = 0; at < count; at += SLICE_BYTES) {
+        scan.ahead = (const char *)bytes + at + SLICE_BYTES / 2;
+        scan.ahead_step = LINE_BYTES;
+        ensure_room(marker, &scan, MOST_FOUND(SLICE_BYTES + OVERLAP_BYTES));
+        scan_bytes(&scan, bytes + at, size_min(count - at, SLICE_BYTES + OVERLAP_BYTES), filter,
+                   manner);
     }
-}
-
-INLINE struct work *room_limit(const struct marker *marker)
-{
-    return (struct work *)(marker->stack.bytes + marker->stack.mapped) - MOST_PUSHES -
-           PREFETCH_DEPTH - 1;
-}
-
-void marker_push(struct marker *marker, struct work work)
-{
-    if (marker_entries(marker) + marker->top > room_limit(marker))
-        make_room(marker);
-    marker_entries(marker)[marker->top++] = work;
+    marker->words.tail = scan.tail;
+    marker->saw_young |= scan.youngest < marker->young_age;
 }
 
 struct sparse_block {
@@ -135,73 +182,191 @@ static void push_pages(struct range pages, bool safe, void *context)
     pages.end += OVERLAP_BYTES;
     pages = range_overlap(pages, block->range);
     block->pushed_bytes += range_bytes(pages);
-    marker_push(block->marker, (struct work){pages.start | DENSE, range_bytes(pages)});
+    push_range(block->marker, pages.start, range_bytes(pages));
 }
 
-static NOINLINE void push_existing_pages(struct marker *marker, struct work work)
+static void push_existing_pages(struct marker *marker, struct range range)
 {
-    struct sparse_block block = {marker, {work.start, work.start + work.bytes}};
-    struct range pages = {align_down(work.start, PAGE_BYTES),
-                          align_up(block.range.end, PAGE_BYTES)};
+    struct sparse_block block = {marker, range};
+    struct range pages = {align_down(range.start, PAGE_BYTES), align_up(range.end, PAGE_BYTES)};
     if (!pages_visit_private(pages, false, push_pages, &block))
         push_pages(pages, true, &block);
-    marker->absent_bytes += size_minus(work.bytes, block.pushed_bytes);
+    marker->absent_bytes += size_minus(range_bytes(range), block.pushed_bytes);
 }
 
-/* Ranges wait in a short queue between the stack and the scan, while their memory is fetched. */
+/* Scans the start of the newest range, and returns how many bytes that was. */
+INLINE size_t visit_range(struct marker *marker, filter_function *filter, enum manner manner)
+{
+    union work *work = marker->ranges.tail - 1;
+    const uint8_t *start = (const uint8_t *)work->start;
+    size_t bytes = work->bytes;
+    if (bytes > RANGE_STEP_BYTES + OVERLAP_BYTES) {
+        *work = (union work){.start = work->start + RANGE_STEP_BYTES,
+                             .bytes = bytes - RANGE_STEP_BYTES};
+        bytes = RANGE_STEP_BYTES + OVERLAP_BYTES;
+    } else if ((marker->ranges.tail = work) > marker->ranges.head) {
+        for (size_t at = 0; at < size_min(work[-1].bytes, SLICE_BYTES / 4); at += LINE_BYTES)
+            __builtin_prefetch((const char *)work[-1].start + at);
+    }
+    scan_range(marker, start, bytes, filter, manner);
+    return bytes;
+}
+
+/* ---- Words */
+
+static NOINLINE void push_long_slots(struct marker *marker, struct span *span, size_t word,
+                                     uint64_t slots)
+{
+    while (slots) {
+        struct range run = span_take_run(span, word, &slots);
+        if (range_bytes(run) >= SPARSE_BYTES)
+            push_existing_pages(marker, run);
+        else
+            push_range(marker, run.start, range_bytes(run));
+    }
+}
+
+INLINE const char *base_of(union work work)
+{
+    return (const char *)work.span->start +
+           (size_t)(work.bits - work.span->bits) * 64 * work.span->slot_bytes;
+}
+
+INLINE void prefetch_blocks(union work work)
+{
+    size_t slot_bytes = work.span->slot_bytes;
+    const char *base = base_of(work);
+    uint64_t grey = load_relaxed(&work.bits->grey);
+    size_t lines = 0;
+    FOR_EACH_BIT(slot, grey) {
+        for (size_t at = 0; at < slot_bytes + LINE_BYTES - GRANULE_BYTES; at += LINE_BYTES) {
+            __builtin_prefetch(base + slot * slot_bytes + at);
+            if (++lines == MOST_LINES_FETCHED)
+                return;
+        }
+    }
+}
+
+/* Returns those of the slots that were not marked before. */
+INLINE uint64_t set_marks(struct slot_bits *bits, uint64_t slots, enum manner manner)
+{
+    uint64_t before = load_relaxed(&bits->marked);
+    if (manner == SHARED)
+        before = __atomic_fetch_or(&bits->marked, slots, __ATOMIC_RELAXED);
+    else
+        store_relaxed(&bits->marked, before | slots);
+    return slots & ~before;
+}
+
+/* The blocks of a round do not wait for each other, so the processor overlaps them. */
+INLINE uint64_t scan_rounds(struct marker *marker, struct scan *scan, uint64_t closed,
+                            size_t slot_bytes, bool short_slots, filter_function *filter,
+                            enum manner manner)
+{
+    uint64_t scanned = 0;
+    if (short_slots)
+        ensure_room(marker, scan, 64 * MOST_FOUND((size_t)FILTER_BYTES));
+    for (uint64_t round; (round = scan->found & ~(closed | scanned)); scanned |= round)
+        FOR_EACH_BIT(slot, round) {
+            const uint8_t *block = (const uint8_t *)scan->base + slot * slot_bytes;
+            if (short_slots) {
+                scan_vector(scan, block, slot_bytes, FIRST_VECTOR, filter, manner);
+            } else {
+                ensure_room(marker, scan, MOST_FOUND(slot_bytes));
+                scan_bytes(scan, block, slot_bytes, filter, manner);
+            }
+        }
+    return scanned;
+}
+
+/* Scans a word's grey blocks, and all in the word that they lead to. Returns their bytes. Two
+ * markers may scan the same block, which only costs time. */
+INLINE size_t visit_word(struct marker *marker, struct scan *scan, union work work,
+                         filter_function *filter, enum manner manner)
+{
+    struct span *span = work.span;
+    size_t word = (size_t)(work.bits - span->bits);
+    size_t slot_bytes = load_relaxed(&span->slot_bytes);
+    uint64_t grey = load_relaxed(&work.bits->grey);
+    if (manner == SHARED)
+        grey = __atomic_exchange_n(&work.bits->grey, 0, __ATOMIC_RELAXED);
+    else
+        store_relaxed(&work.bits->grey, 0);
+    if (unlikely(slot_bytes > SLICE_BYTES)) {
+        grey = set_marks(work.bits, grey, manner);
+        push_long_slots(marker, span, word, grey);
+        return bit_count(grey) * slot_bytes;
+    }
+    uint64_t closed = load_relaxed(&work.bits->marked) | load_relaxed(&work.bits->free) |
+                      ~span_word_mask(span, word);
+    scan->base = span->start + word * 64 * slot_bytes;
+    scan->word_bytes = size_min(64 * slot_bytes, span->start + span->extent - scan->base);
+    scan->reciprocal = span->reciprocal;
+    scan->found = grey;
+    /* The first call is compiled without the inner loops. */
+    uint64_t scanned = slot_bytes <= FILTER_BYTES
+                           ? scan_rounds(marker, scan, closed, slot_bytes, true, filter, manner)
+                           : scan_rounds(marker, scan, closed, slot_bytes, false, filter, manner);
+    return bit_count(set_marks(work.bits, scanned, manner)) * slot_bytes;
+}
+
+INLINE void prefetch_ahead(const struct marker *marker, struct scan *scan)
+{
+    const union work *head = marker->words.head;
+    if (head + BITS_AHEAD < scan->tail) {
+        __builtin_prefetch(head[BITS_AHEAD].bits);
+        __builtin_prefetch(head[BITS_AHEAD].span);
+    }
+    if (head + BLOCKS_AHEAD < scan->tail)
+        prefetch_blocks(head[BLOCKS_AHEAD]);
+    /* Where visits have been taking in much of their word, all of a later one is fetched. */
+    bool dense = head + WORDS_AHEAD < scan->tail &&
+                 marker->typical_visit_bytes >= 8 * head[WORDS_AHEAD].span->slot_bytes;
+    scan->ahead = dense ? base_of(head[WORDS_AHEAD]) : (const char *)head;
+    scan->ahead_step = dense ? LINE_BYTES : 0;
+}
+
+INLINE bool is_near(union work work, const char *base)
+{
+    size_t reach = NEAR_WORDS * 64 * work.span->slot_bytes;
+    return (size_t)(base_of(work) - base) + reach <= 2 * reach;
+}
+
+INLINE size_t visit_words(struct marker *marker, size_t quota, filter_function *filter,
+                          enum manner manner)
+{
+    struct work_list *words = &marker->words;
+    struct scan scan = scan_open(marker);
+    size_t done = 0;
+    const char *last = NULL; /* the word just visited, if it has queued others */
+    while (done < quota && words->head < scan.tail && !work_count(&marker->ranges)) {
+        /* A word next door is still in the cache, or on its way there. */
+        bool next_door = last && scan.tail > words->head && is_near(scan.tail[-1], last);
+        if (!next_door)
+            prefetch_ahead(marker, &scan);
+        union work work = next_door ? *--scan.tail : *words->head++;
+        size_t queued = (size_t)(scan.tail - words->head);
+        size_t bytes = visit_word(marker, &scan, work, filter, manner);
+        last = (size_t)(scan.tail - words->head) > queued ? base_of(work) : NULL;
+        marker->marked_bytes += bytes;
+        bytes = size_min(bytes, RANGE_STEP_BYTES);
+        marker->typical_visit_bytes +=
+            bytes / 8 - (next_door ? 0 : marker->typical_visit_bytes / 8);
+        done += bytes + 4 * (size_t)LINE_BYTES;
+    }
+    words->tail = scan.tail;
+    return done;
+}
+
 INLINE void step(struct marker *marker, size_t quota, filter_function *filter, enum manner manner)
 {
-    struct work queue[PREFETCH_DEPTH];
-    size_t queued = 0;
-    size_t taken = 0;
-    struct cursor cursor = cursor_open(marker);
-    struct work *bottom = marker_entries(marker) + marker->bottom;
-    struct work *limit = room_limit(marker);
-    for (size_t done = 0; done < quota;) {
-        while (cursor.top > bottom && queued - taken < PREFETCH_DEPTH) {
-            struct work next = *--cursor.top;
-            __builtin_prefetch((const void *)next.start);
-            __builtin_prefetch((const void *)(next.start + FILTER_BYTES - GRANULE_BYTES));
-            queue[queued++ % PREFETCH_DEPTH] = next;
-        }
-        if (queued == taken)
-            break;
-        struct work work = queue[taken++ % PREFETCH_DEPTH];
-        if (unlikely(work.bytes > SLICE_BYTES + OVERLAP_BYTES || cursor.top > limit)) {
-            bool sparse = work.bytes >= SPARSE_BYTES && !(work.start & DENSE);
-            cursor_close(marker, &cursor);
-            if (sparse)
-                push_existing_pages(marker, work);
-            else if (work.bytes > SLICE_BYTES + OVERLAP_BYTES)
-                marker_push(marker, (struct work){(work.start + SLICE_BYTES) | DENSE,
-                                                  work.bytes - SLICE_BYTES});
-            make_room(marker);
-            work.bytes = sparse ? 0 : size_min(work.bytes, SLICE_BYTES + OVERLAP_BYTES);
-            cursor = cursor_open(marker);
-            bottom = marker_entries(marker) + marker->bottom;
-            limit = room_limit(marker);
-        }
-        scan_slice(&cursor, (const uint8_t *)(work.start & ~DENSE), work.bytes, filter, manner);
-        done += work.bytes + FILTER_BYTES;
-    }
-    cursor_close(marker, &cursor);
-    while (queued > taken)
-        marker_push(marker, queue[--queued % PREFETCH_DEPTH]);
-    if (marker->top == marker->bottom)
-        marker->top = marker->bottom = 0;
-}
-
-INLINE void scan(struct marker *marker, const uint8_t *bytes, size_t count, filter_function *filter)
-{
-    for (size_t at = 0; at < count; at += SLICE_BYTES) {
-        if (unlikely(marker_entries(marker) + marker->top > room_limit(marker)))
-            make_room(marker);
-        struct cursor cursor = cursor_open(marker);
-        scan_slice(&cursor, bytes + at, size_min(count - at, SLICE_BYTES + OVERLAP_BYTES), filter,
-                   NOTING_AGES);
-        cursor_close(marker, &cursor);
-        marker->saw_young |= cursor.youngest < marker->young_age;
-    }
+    for (size_t done = 0; done < quota && marker_depth(marker);)
+        done += work_count(&marker->ranges) ? visit_range(marker, filter, manner) + LINE_BYTES
+                                            : visit_words(marker, quota - done, filter, manner);
+    /* Keeps a short queue in the same few cache lines. */
+    if (marker->words.head - (union work *)marker->words.storage.bytes >
+        (ptrdiff_t)(2 * work_count(&marker->words)))
+        make_room(marker, &marker->words, 0);
 }
 
 /* The loops above, compiled once for each vector width. */
@@ -214,7 +379,7 @@ struct loops {
 #define DEFINE_LOOPS(name, target)                                                            \
     target static void scan_##name(struct marker *marker, const uint8_t *bytes, size_t count) \
     {                                                                                         \
-        scan(marker, bytes, count, filter_##name);                                            \
+        scan_range(marker, bytes, count, filter_##name, NOTING_AGES);                         \
     }                                                                                         \
     target static void step_alone_##name(struct marker *marker, size_t quota)                 \
     {                                                                                         \
@@ -249,15 +414,15 @@ bool marker_reset(struct marker *marker)
 {
     if (!loops)
         marker_use_vectors(marker_widest_vectors());
-    *marker = (struct marker){.stack = marker->stack};
-    if (!marker->stack.limit)
-        marker->stack.limit = 16 * GIB;
-    return area_ensure(&marker->stack, RESTING_STACK_BYTES);
+    *marker = (struct marker){.words = marker->words, .ranges = marker->ranges};
+    bool ready = work_reset(&marker->words);
+    return work_reset(&marker->ranges) && ready;
 }
 
 void marker_rest(struct marker *marker)
 {
-    area_shrink(&marker->stack, RESTING_STACK_BYTES);
+    work_rest(&marker->words);
+    work_rest(&marker->ranges);
 }
 
 void marker_scan(struct marker *marker, const void *bytes, size_t count)
@@ -267,10 +432,10 @@ void marker_scan(struct marker *marker, const void *bytes, size_t count)
 
 void marker_mark_block(struct marker *marker, struct block block)
 {
-    make_room(marker);
-    struct cursor cursor = cursor_open(marker);
-    mark_block(&cursor, block, ALONE);
-    cursor_close(marker, &cursor);
+    struct scan scan = scan_open(marker);
+    ensure_room(marker, &scan, 1);
+    make_grey(&scan, block, ALONE);
+    marker->words.tail = scan.tail;
 }
 
 void marker_step(struct marker *marker, size_t bytes, bool shared)

@@ -6,8 +6,8 @@
 #include "scan/policy/sizing.h"
 #include "scan/tracking/barrier.h"
 
-/* What the first write to a protected page costs the program. */
-#define FAULT_TIME MICROSECOND
+/* What the first write to a protected page costs the program, with the huge page that it splits. */
+#define FAULT_TIME (2 * MICROSECOND)
 /* Smaller heaps leave minor collections nothing to save. */
 #define LEAST_LIVE_FOR_MINORS (8 * MIB)
 #define LEAST_YOUNG_BYTES MIB
@@ -18,11 +18,11 @@
 #define RESOURCES_PERIOD (10 * SECOND)
 /* Collections that probably find nothing may take this share of the run, and no more. */
 #define SPECULATION_SHARE 0.002
-enum { TORTURE_MINORS_PER_MAJOR = 7, ABANDONS_TOLERATED = 2, LONGEST_BACKOFF = 32 };
+enum { TORTURE_MINORS_PER_MAJOR = 7, ABANDONS_TOLERATED = 2, LONGEST_BACKOFF = 64 };
 
 struct gc_settings gc_settings;
 
-/* A way of collecting that lost is left alone for a number of major collections that doubles. */
+/* A way of collecting that lost is left alone for a number of major collections that grows. */
 struct backoff {
     unsigned remaining;
     unsigned length;
@@ -58,7 +58,7 @@ static struct backoff minor_backoff;
 
 static void back_off(struct backoff *backoff)
 {
-    backoff->length = (unsigned)size_min(size_max(2 * (size_t)backoff->length, 2), LONGEST_BACKOFF);
+    backoff->length = (unsigned)size_min(size_max(4 * (size_t)backoff->length, 4), LONGEST_BACKOFF);
     backoff->remaining = backoff->length;
 }
 

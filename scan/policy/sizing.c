@@ -66,7 +66,7 @@ static size_t headroom_for(const struct sizing_facts *facts)
                                                       ? size_min(16 * facts->typical_request_bytes,
                                                                  4 * LEAST_HEADROOM_BYTES)
                                                       : 0);
-    size_t most = size_max(floor, work / 4 * 3);
+    size_t most = size_max(floor, work / 8 * 5);
     if (!facts->fruitful)
         return most;
     double rate = (double)facts->garbage_bytes / (double)(facts->run_time + 1);

@@ -105,7 +105,8 @@ static void scan_blocks(struct range blocks)
     if (mark_leader.young_age)
         marker_scan(&mark_leader, (void *)blocks.start, range_bytes(blocks));
     else
-        marker_push(&mark_leader, (struct work){blocks.start, range_bytes(blocks)});
+        marker_push(&mark_leader, &mark_leader.ranges,
+                    (union work){.start = blocks.start, .bytes = range_bytes(blocks)});
 }
 
 static size_t covered_units(void)

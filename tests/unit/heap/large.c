@@ -111,7 +111,8 @@ TEST(large_blocks_lose_the_protection_of_their_last_user)
 {
     fixture_start();
     char *block = take(MIB);
-    heap_note_altered((struct range){(uintptr_t)block, (uintptr_t)block + PAGE_BYTES});
+    heap_note_altered((struct range){(uintptr_t)block, (uintptr_t)block + PAGE_BYTES},
+                      ALTERED_MAPPING);
     assert_int_equal(mprotect(block, PAGE_BYTES, PROT_NONE), 0);
     give(block);
     assert_ptr_equal(memset(take(MIB), 1, MIB), block);

@@ -39,6 +39,7 @@ static bool cards_lead_to(void *young, uint8_t young_age)
 {
     mark_clear_span(block_of(young).span);
     assert_true(cards_scan(young_age, FOREVER));
+    marker_step(&mark_leader, SIZE_MAX, false);
     return is_marked(young);
 }
 

@@ -72,14 +72,18 @@ TEST(mark_is_the_same_on_any_number_of_threads)
     }
 }
 
-TEST(mark_completes_with_a_stack_that_cannot_grow)
+TEST(mark_completes_with_lists_that_cannot_grow)
 {
     build_graph();
     unmark_all();
-    mark_leader.stack.limit = mark_leader.stack.mapped;
+    mark_leader.words.storage.limit = mark_leader.words.storage.mapped;
+    mark_leader.ranges.storage.limit = mark_leader.ranges.storage.mapped;
     for (size_t markers = 1; markers <= 2; markers++) {
         unmark_all();
         mark_root(root);
+        /* A word may be queued more than once, which fills the list without changing the result. */
+        while (work_room(&mark_leader.words))
+            marker_push(&mark_leader, &mark_leader.words, *mark_leader.words.head);
         marker_scan(&mark_leader, root, ROOT_FANOUT * sizeof *root);
         assert_true(mark_leader.overflowed);
         drain_with(markers);
@@ -132,9 +136,9 @@ TEST(mark_follows_a_long_list_in_constant_space)
         first = node;
     }
     unmark_all();
-    size_t stack_bytes = mark_leader.stack.mapped;
+    size_t stack_bytes = mark_leader.words.storage.mapped;
     mark_root(first);
     drain_with(2);
     assert_true(is_marked(last));
-    assert_int_equal(mark_leader.stack.mapped, stack_bytes);
+    assert_int_equal(mark_leader.words.storage.mapped, stack_bytes);
 }

@@ -37,7 +37,8 @@ static void scan(const uint8_t *bytes, size_t count, enum manner manner)
     if (manner == AS_ROOT)
         marker_scan(&mark_leader, bytes, count);
     else
-        marker_push(&mark_leader, (struct work){(uintptr_t)bytes, count});
+        marker_push(&mark_leader, &mark_leader.ranges,
+                    (union work){.start = (uintptr_t)bytes, .bytes = count});
     marker_step(&mark_leader, SIZE_MAX, manner == AS_SHARED_BLOCK);
 }
 
