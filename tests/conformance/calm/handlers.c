@@ -31,9 +31,8 @@ static void move_until_done(int signo)
 
 static void move_and_sleep(int signo)
 {
-    move_pointers(signo);
     poll(NULL, 0, 1);
-    for (int i = 0; i < 100; i++)
+    for (int i = 0; i < 1001; i++)
         move_pointers(signo);
 }
 
@@ -59,19 +58,24 @@ static void *block_in_read(void *unused)
     return unused;
 }
 
+/* Unlike another thread, a timer goes on sending signals during a stop. */
+static void start_alarms(bool repeatedly)
+{
+    struct itimerval times = {{0, repeatedly ? 100 : 0}, {0, 100}};
+    expect(setitimer(ITIMER_REAL, &times, NULL) == 0);
+}
+
 static void signal_blocked_thread(void *(*block)(void *), void (*handler)(int), bool repeatedly)
 {
-    on_signal(SIGUSR1, handler, SA_RESTART);
+    on_signal(SIGALRM, handler, SA_RESTART);
     pthread_t blocked = start(block, NULL);
+    block_signal(SIGALRM);
     do
         nap(20);
     while (!ready);
-    pthread_kill(blocked, SIGUSR1);
-    pthread_t churner = start_churn();
-    while (churning() && usleep(100) == 0)
-        if (repeatedly)
-            pthread_kill(blocked, SIGUSR1);
-    join(churner);
+    start_alarms(repeatedly);
+    join(start_churn());
+    expect(setitimer(ITIMER_REAL, &(struct itimerval){0}, NULL) == 0);
     done = true;
     close(silent[1]);
     join(blocked);
@@ -122,7 +126,7 @@ static void installed_by_syscall(void)
 static void timer_in_only_thread(void)
 {
     on_signal(SIGALRM, move_pointers, SA_RESTART);
-    expect(setitimer(ITIMER_REAL, &(struct itimerval){{0, 100}, {0, 100}}, NULL) == 0);
+    start_alarms(true);
     churn();
     block_signal(SIGALRM);
 }
