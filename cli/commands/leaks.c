@@ -65,8 +65,8 @@ static void add_silent_program(struct report *report, const struct invocation *i
                                pid_t pid)
 {
     json_t *command = json_array();
-    for (char **word = invocation->operands; *word; word++)
-        json_array_append_new(command, json_string(printable(*word)));
+    for (size_t at = 0; at < invocation->operand_count; at++)
+        json_array_append_new(command, json_string(printable(invocation->operands[at])));
     struct process silent = {
         .pid = pid,
         .program = printable(basename(invocation->operands[0])),

@@ -33,7 +33,7 @@ static char *mutated(const char *good)
 {
     char text[2048];
     size_t length = strlen(good);
-    memcpy(text, good, length);
+    memcpy(text, good, length + 1);
     for (long edits = 1 + random() % 2; edits > 0 && length > 0; edits--) {
         size_t at = (size_t)random() % length;
         size_t span = size_min((size_t)random() % 12, length - at);

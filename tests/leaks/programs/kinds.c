@@ -100,7 +100,8 @@ static void interior(void)
 
 static void past_the_end(void)
 {
-    root = (char *)malloc(20) + 20;
+    char *block = malloc(20);
+    root = block + 20;
 }
 
 static void unaligned(void)
