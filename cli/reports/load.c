@@ -217,7 +217,8 @@ static const char *read_document(struct report *report, json_t *document)
     json_t *schema = json_object_get(document, "schema");
     if (!json_is_integer(schema) || !json_is_string(json_object_get(document, "mode")) ||
         !(json_object_get(document, "leaks") || json_object_get(document, "gc")))
-        return "is not a dustpan report: it lacks \"schema\", \"mode\" or \"leaks\"";
+        return "is not a dustpan report: it needs a whole number \"schema\", a \"mode\" and "
+               "\"leaks\"";
     if (json_integer_value(schema) != REPORT_SCHEMA)
         return formatted("has schema %lld, and this dustpan reads schema %d",
                          json_integer_value(schema), REPORT_SCHEMA);

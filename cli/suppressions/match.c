@@ -24,7 +24,10 @@ static const char *const allocator_names[] = {
 
 static bool glob_matches(const struct pattern *pattern, const char *text)
 {
-    return text && fnmatch(pattern->glob, text, 0) == 0;
+    if (!text || !pattern->literal)
+        return text && fnmatch(pattern->glob, text, 0) == 0;
+    return pattern->kind == PATTERN_ANYTHING ? strstr(text, pattern->literal) != NULL
+                                             : strcmp(text, pattern->literal) == 0;
 }
 
 static bool matches_allocator(const struct pattern *pattern)
@@ -38,6 +41,13 @@ static bool matches_allocator(const struct pattern *pattern)
         if (glob_matches(pattern, allocator_names[index]))
             return true;
     return false;
+}
+
+static bool fits_allocator(struct pattern *pattern)
+{
+    if (!pattern->fits_allocator)
+        pattern->fits_allocator = matches_allocator(pattern) ? 1 : -1;
+    return pattern->fits_allocator > 0;
 }
 
 static bool is_allocator(const struct frame *frame)
@@ -90,7 +100,8 @@ static bool matches_frame(const struct pattern *pattern, const struct frame *fra
 
 /* open[n] says that the patterns so far can stand for the first n frames. An entry may or may not
  * mention the allocator and inlined frames, depending on what Valgrind could see. */
-static bool matches_entry(const struct rule *rule, struct stack stack, bool *open)
+static bool matches_entry(const struct rule *rule, struct stack stack, bool starts_in_allocator,
+                          bool *open)
 {
     memset(open, false, stack.count + 1);
     open[0] = true;
@@ -98,8 +109,7 @@ static bool matches_entry(const struct rule *rule, struct stack stack, bool *ope
     FOR_EACH_ITEM(pattern, rule->patterns) {
         bool any = pattern->kind == PATTERN_FRAMES;
         for (size_t at = 0; at < end && at < stack.count; at++)
-            if (open[at] &&
-                (any || stack.items[at]->inlined || (at == 0 && is_allocator(stack.items[0])))) {
+            if (open[at] && (any || stack.items[at]->inlined || (at == 0 && starts_in_allocator))) {
                 open[at + 1] = true;
                 end = size_max(end, at + 2);
             }
@@ -108,7 +118,7 @@ static bool matches_entry(const struct rule *rule, struct stack stack, bool *ope
         end = size_min(end + 1, stack.count + 1);
         for (size_t at = end - 1; at > 0; at--)
             any |= open[at] = open[at - 1] && matches_frame(pattern, stack.items[at - 1]);
-        any |= open[0] = open[0] && matches_allocator(pattern);
+        any |= open[0] = open[0] && fits_allocator(pattern);
         if (!any)
             return false;
     }
@@ -139,10 +149,11 @@ static bool suppresses(struct rules *rules, struct stack stack, enum site_kind k
     bool suppressed = false;
     FOR_EACH_ITEM(frame, stack)
         suppressed |= suppresses_frame(rules, *frame, verdicts);
+    bool starts_in_allocator = stack.count && is_allocator(stack.items[0]);
     bool *open = NEW(bool, stack.count + 1);
     FOR_EACH_ITEM(rule, *rules)
         if (rule->patterns.items->kind != PATTERN_ANYTHING && (rule->kinds & 1U << kind) &&
-            !(suppressed && rule->used) && matches_entry(rule, stack, open))
+            !(suppressed && rule->used) && matches_entry(rule, stack, starts_in_allocator, open))
             suppressed = rule->used = true;
     free(open);
     return suppressed;

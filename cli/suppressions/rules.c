@@ -96,6 +96,8 @@ static struct pattern sanitizer_pattern(char *text)
     bool to_end = *text && text[strlen(text) - 1] == '$';
     if (to_end)
         text[strlen(text) - 1] = '\0';
+    if (!from_start && !to_end && !strchr(text, '*'))
+        pattern.literal = text;
     pattern.glob = glob_of(text, "\\[?", from_start ? "" : "*", to_end ? "" : "*");
     return pattern;
 }
@@ -119,6 +121,8 @@ static bool parse_frame(struct pattern *pattern, char *line)
     }
     if (text && *text)
         pattern->glob = glob_of(text, "\\[", "", "");
+    if (text && !strpbrk(text, "*?"))
+        pattern->literal = text;
     return pattern->glob;
 }
 

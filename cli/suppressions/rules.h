@@ -13,7 +13,9 @@ enum pattern_kind {
 
 struct pattern {
     enum pattern_kind kind;
-    const char *glob; /* for fnmatch() */
+    const char *glob;      /* for fnmatch() */
+    const char *literal;   /* if it has no wildcard: the text to equal, or for leak: to contain */
+    int8_t fits_allocator; /* 0 until that is known; then 1 or -1 */
     bool has_number;
     uint64_t number; /* a module's offset, or a source line */
 };
@@ -34,7 +36,7 @@ struct rules {
     size_t count;
 };
 
-/* Returns NULL, or "FILE:LINE: what is wrong". Changes `text`. */
+/* Returns NULL, or "FILE:LINE: what is wrong". Changes `text`, which must outlive the rules. */
 const char *rules_parse(struct rules *rules, const char *file, char *text);
 
 /* Ends the command if the file is unreadable or malformed. */
