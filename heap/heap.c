@@ -38,6 +38,8 @@ void *heap_allocate(struct local_heap *heap, struct request request, enum allowa
         heap->offered += size_min(request.bytes, GIB);
     if (unlikely(size_class == CLASS_LARGE))
         return large_allocate(request, heap->noted, allowance);
+    if (unlikely(heap->rewound_at != load_relaxed(&heap_usage.epoch)))
+        local_heap_rewind(heap);
     struct bin *bin = &heap->bins[size_class];
     if (*bin->free == 0 && !local_heap_refill(heap, size_class, allowance))
         return NULL;

@@ -68,10 +68,20 @@ static void release(struct span *span)
         return;
     if (span->state == SPAN_PARTIAL)
         unlink_partial(span);
+    set_sparse_since(span, NOT_SPARSE);
     if (span->altered)
         memory_renew(start, span_bytes(span));
     span_destroy(span);
     unit_pool_give(start, unit_count);
+}
+
+/* It stays closed to allocation, but counts as sparse again once it has thinned out. */
+static void review_aliased(struct span *span, size_t used)
+{
+    size_t thin = alias_thin_count(span);
+    if (used <= thin && span->sparse_since == NOT_SPARSE)
+        set_sparse_since(span, load_relaxed(&heap_usage.sparse_clock));
+    store_relaxed(&span->countdown, (int32_t)(used > thin ? used - thin : used));
 }
 
 NOINLINE void local_heap_review(struct span *span)
@@ -85,7 +95,11 @@ NOINLINE void local_heap_review(struct span *span)
         release(span);
         return;
     }
-    if (span->state == SPAN_FULL && room >= worthwhile_room(span) && !span->aliased)
+    if (span->aliased) {
+        review_aliased(span, span->slot_count - room);
+        return;
+    }
+    if (span->state == SPAN_FULL && room >= worthwhile_room(span))
         link_partial(span);
     size_t half = (span->slot_count + 1u) / 2;
     if (span->state == SPAN_PARTIAL && room >= half && span->sparse_since == NOT_SPARSE)
@@ -104,9 +118,10 @@ void local_heap_note_compacted(struct span *span)
         set_sparse_since(span, COMPACTED);
 }
 
-/* Moves `returned` into `free`. Only the heap's user may. */
-static void absorb_returned(struct span *span)
+/* Moves `returned` into `free`. Only the heap's user may. Tells whether there was any. */
+static bool absorb_returned(struct span *span)
 {
+    bool any = false;
     store_relaxed(&span->fast_owner,
                   span->held_count || heap_settings.free_ignored ? NULL : span->owner);
     for (size_t word = 0; word < span_word_count(span); word++) {
@@ -120,7 +135,9 @@ static void absorb_returned(struct span *span)
         }
         store_relaxed(&span->bits[word].free, span->bits[word].free | returned);
         span->pristine = false;
+        any = true;
     }
+    return any;
 }
 
 /* Tells the owner that `returned` has changed. The span may have been released since, or have
@@ -252,6 +269,19 @@ static struct span *steal_partial(struct local_heap *thief, unsigned size_class)
     return span;
 }
 
+/* Never 0, which stands for "not yet". */
+static uint8_t epoch_mark(void)
+{
+    return (uint8_t)(load_relaxed(&heap_usage.epoch) / 2 | 0x80);
+}
+
+/* A class that has not filled a span lately may touch little of the next. That matters where the
+ * aim is to keep a leaking program small. */
+static bool is_in_light_use(const struct local_heap *heap, unsigned size_class)
+{
+    return load_relaxed(&heap_usage.held_bytes) && heap->busy_epochs[size_class] != epoch_mark();
+}
+
 static struct span *take_new(struct local_heap *heap, unsigned size_class, enum allowance allowance)
 {
     struct span_shape shape = {.unit_count = span_units_for(size_class),
@@ -260,7 +290,7 @@ static struct span *take_new(struct local_heap *heap, unsigned size_class, enum 
                                .noted = heap->noted};
     bool zero = false;
     if (!heap_may_grow(shape.unit_count * UNIT_BYTES, allowance) ||
-        !(shape.start = unit_pool_take(shape.unit_count, &zero)))
+        !(shape.start = unit_pool_take(shape.unit_count, is_in_light_use(heap, size_class), &zero)))
         return NULL;
     struct span *span = span_create(shape);
     if (!span) {
@@ -295,6 +325,7 @@ static NOINLINE bool switch_span(struct local_heap *heap, unsigned size_class,
     struct span *span = find_span(heap, size_class, allowance);
     if (span)
         activate(heap, span);
+    heap->busy_epochs[size_class] = epoch_mark();
     if (had_span != (span != NULL))
         count_active(size_class, span != NULL);
     lock_release(&heap->lock);
@@ -313,6 +344,24 @@ bool local_heap_refill(struct local_heap *heap, unsigned size_class, enum allowa
 {
     return local_heap_advance(heap, &heap->bins[size_class]) ||
            switch_span(heap, size_class, allowance);
+}
+
+void local_heap_rewind(struct local_heap *heap)
+{
+    heap->rewound_at = load_relaxed(&heap_usage.epoch);
+    lock_acquire(&heap->lock);
+    for (unsigned size_class = 0; size_class < CLASS_COUNT; size_class++) {
+        struct bin *bin = &heap->bins[size_class];
+        if (!bin->span || !absorb_returned(bin->span))
+            continue;
+        if (span_count_free(bin->span) < bin->span->slot_count) {
+            advance_from(heap, bin, 0);
+        } else {
+            count_active(size_class, false);
+            retire(bin);
+        }
+    }
+    lock_release(&heap->lock);
 }
 
 /* ---- Freeing */

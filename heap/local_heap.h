@@ -21,12 +21,14 @@ struct bin {
 struct local_heap {
     size_t fast_limit; /* smaller requests need nothing but bin_take() */
     size_t offered; /* bytes of the narrow slots that its bins were given, and of wider requests */
-    size_t sample_at; /* for allocation sampling, which compares it with `offered` */
+    size_t sample_at;    /* for allocation sampling, which compares it with `offered` */
+    uint32_t rewound_at; /* heap_usage.epoch */
     bool noted;
     _Alignas(32) struct bin bins[CLASS_COUNT];
 
     _Alignas(64) struct lock lock; /* the lock of all its spans */
     struct span *partial[CLASS_COUNT];
+    uint8_t busy_epochs[CLASS_COUNT]; /* when each class last switched spans */
     size_t unreported_offer;
     struct local_heap *next;
     bool vacant;
@@ -52,6 +54,11 @@ bool local_heap_advance(struct local_heap *heap, struct bin *bin);
 
 /* Finds the bin more slots. False when that would take more than the allowance. */
 bool local_heap_refill(struct local_heap *heap, unsigned size_class, enum allowance allowance);
+
+/* After a collection: goes back to the slots that it freed in the active spans, so that a class in
+ * light use does not wander through pages that it has no need of, and gives up those that it
+ * emptied. */
+void local_heap_rewind(struct local_heap *heap);
 
 /* Frees an allocated small block from any thread. False if it was freed meanwhile. */
 bool local_heap_free(struct block block);

@@ -28,7 +28,8 @@ struct lock probation_lock;
 static struct area queue = {.limit = 16 * GIB};
 static size_t entry_count;
 
-/* What counts against the budget: the least that the program can have asked for. */
+/* What counts against the budget: the slots, but at most a quarter more than the program can have
+ * asked for, so that tiny blocks are not charged double. */
 static size_t charged_bytes;
 static size_t reclaimed_since_audit;
 
@@ -59,10 +60,11 @@ bool probation_spares_any(void)
 
 static size_t charge_for(const struct span *span, uint64_t slots)
 {
-    size_t each = span->size_class == CLASS_LARGE ? size_max(span->slot_bytes, span_bytes(span) / 2)
-                  : span->size_class == 0         ? sizeof(void *)
-                                                  : size_class_slot_bytes(span->size_class - 1u);
-    return bit_count(slots) * each;
+    if (span->size_class == CLASS_LARGE)
+        return bit_count(slots) * size_max(span->slot_bytes, span_bytes(span) / 2);
+    size_t least_request =
+        span->size_class ? size_class_slot_bytes(span->size_class - 1u) : sizeof(void *);
+    return bit_count(slots) * size_min(span->slot_bytes, least_request + least_request / 4);
 }
 
 static uint64_t checksum(struct span *span, size_t word, uint64_t slots)
@@ -145,6 +147,17 @@ NOINLINE void probation_caught(struct block block)
     lock_release(lock);
 }
 
+/* Each thread has wide spans of its own, so their holes add up. Faulting these pages in again costs
+ * what the leak would have cost on glibc. */
+static void drop_pages(const struct span *span, uint64_t slots)
+{
+    while (slots) {
+        struct range run = span_take_run(span, 0, &slots);
+        struct range pages = {align_up(run.start, PAGE_BYTES), align_down(run.end, PAGE_BYTES)};
+        memory_purge(pages.start, range_bytes(pages));
+    }
+}
+
 enum step { RESCUE, AUDIT, RECLAIM };
 
 static void take_step(struct entry *entry, struct span *span, enum step step)
@@ -167,6 +180,8 @@ static void take_step(struct entry *entry, struct span *span, enum step step)
         entry->slots = 0;
         reclaimed_since_audit += charge_for(span, slots);
         add_relaxed(&heap_usage.reclaimed_bytes, bit_count(slots) * span->slot_bytes);
+        if (span->size_class >= FIRST_WIDE_CLASS && span->size_class != CLASS_LARGE)
+            drop_pages(span, slots);
         sweep_reclaim(span, entry->word, slots);
     }
 }

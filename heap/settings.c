@@ -8,11 +8,19 @@ void heap_usage_grow(size_t bytes)
     size_t now = add_relaxed(&heap_usage.bytes, bytes);
     if (now > load_relaxed(&heap_usage.peak_bytes))
         store_relaxed(&heap_usage.peak_bytes, now);
+    if (now < load_relaxed(&heap_usage.lowest_bytes))
+        store_relaxed(&heap_usage.lowest_bytes, now);
+}
+
+size_t heap_demand(size_t bytes)
+{
+    size_t large = load_relaxed(&heap_usage.large_bytes) + (bytes >= HUGE_BLOCK_BYTES ? bytes : 0);
+    return size_minus(load_relaxed(&heap_usage.bytes) + bytes, size_min(large, load_relaxed(&heap_usage.excused_bytes)));
 }
 
 bool heap_within_budget(size_t bytes)
 {
-    return load_relaxed(&heap_usage.bytes) + bytes <= load_relaxed(&heap_settings.budget_bytes) ||
+    return heap_demand(bytes) <= load_relaxed(&heap_settings.budget_bytes) ||
            load_relaxed(&heap_usage.offered) + bytes < load_relaxed(&heap_settings.budget_offered);
 }
 

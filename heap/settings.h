@@ -3,6 +3,8 @@
 
 #include "heap/os/base.h"
 
+#define HUGE_BLOCK_BYTES (4 * MIB)
+
 struct block;
 
 extern struct heap_settings {
@@ -31,6 +33,11 @@ extern struct heap_settings {
 extern struct heap_usage {
     _Alignas(64) size_t bytes; /* in spans and large blocks */
     size_t peak_bytes;
+    size_t lowest_bytes; /* since the layer above last set it */
+    size_t large_bytes;
+    /* The size of a huge block that went beyond the budget. That much in large blocks does not
+     * count against it, so the budget need not rise for a block that may soon be freed. */
+    size_t excused_bytes;
     size_t offered;      /* sum of all the room ever opened for allocation */
     size_t active_bytes; /* in the spans that threads are allocating from */
     size_t sparse_bytes; /* in spans that are at least half empty, and not yet compacted */
@@ -48,5 +55,7 @@ void heap_usage_grow(size_t bytes);
 /* How far an allocation may go before it gives up and lets the caller collect. */
 enum allowance { WITHIN_BUDGET, WITHIN_MAXIMUM };
 
+/* What counts against the budget if the heap grows by this much. */
+size_t heap_demand(size_t bytes);
 bool heap_within_budget(size_t bytes);
 bool heap_may_grow(size_t bytes, enum allowance allowance);

@@ -6,8 +6,10 @@
 
 #include <string.h>
 
-/* The heap begins at one of this many huge pages, as random as the kernel made the stack. */
-#define START_CHOICES ((uintptr_t)1 << 15)
+/* The heap begins at a huge page that is as random as the kernel made the stack. Byte 3 of its
+ * addresses stays below 0x80 for the first 1.5 GiB, so that data whose bytes are all high, such as
+ * UTF-8 text or a fill pattern, cannot pass for one. */
+#define RANDOM_START_BITS ((uintptr_t)0x3f1fe00000)
 
 struct heap_range heap_range;
 struct lock span_table_lock;
@@ -22,7 +24,7 @@ static void *spare_bits[CLASS_COUNT + 1][2];
 void span_table_start(void)
 {
     uintptr_t stack_page = (uintptr_t)__builtin_frame_address(0) / (64 * KIB);
-    heap_range.start = HEAP_START + stack_page % START_CHOICES * HUGE_PAGE_BYTES;
+    heap_range.start = HEAP_START + (stack_page * HUGE_PAGE_BYTES & RANDOM_START_BITS);
 }
 
 uintptr_t span_claim_addresses(size_t bytes, size_t alignment)

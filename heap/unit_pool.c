@@ -1,5 +1,6 @@
 #include "heap/unit_pool.h"
 
+#include "heap/os/clock.h"
 #include "heap/os/memory.h"
 #include "heap/os/sys.h"
 #include "heap/retention.h"
@@ -10,7 +11,10 @@
 
 #define CHUNK_BYTES HUGE_PAGE_BYTES
 #define CHUNK_UNITS (CHUNK_BYTES / UNIT_BYTES)
-#define HUGE_PAGES_FROM_BYTES (4 * MIB)
+#define HUGE_PAGES_FROM_BYTES (16 * MIB)
+/* Clearing one takes some 50 microseconds. */
+#define SLOW_HUGE_FAULT_TIME (3 * MILLISECOND / 2)
+enum { FIRST_SMALL_PAGE_CHUNKS = 8, MOST_SMALL_PAGE_CHUNKS = 512 };
 
 /* One bit for each unit of a chunk. `resident` and `written` are subsets of `idle`. */
 struct chunk {
@@ -28,8 +32,6 @@ static size_t chunk_count;
 static size_t resident_bytes;
 static struct retention retention;
 
-/* By [wide][resident]: no chunk below this one has such a run. */
-static size_t first_candidate[2][2];
 /* No chunk from this one on has resident idle units. */
 static size_t resident_end;
 
@@ -43,17 +45,33 @@ static uint32_t run_mask(size_t unit, size_t count)
     return (uint32_t)((((uint64_t)1 << count) - 1) << unit % CHUNK_UNITS);
 }
 
-static size_t find_run(size_t count, bool resident)
+enum residence { ANY, RESIDENT, ABSENT, RESIDENCE_COUNT };
+
+/* By width and residence: no chunk below this one has such a run. */
+static size_t first_candidate[2][RESIDENCE_COUNT];
+
+static size_t find_run(size_t count, enum residence residence)
 {
-    size_t *index = &first_candidate[count > 1][resident];
-    for (size_t end = resident ? resident_end : chunk_count; *index < end; ++*index) {
-        uint32_t starts = resident ? chunk_at(*index)->resident : chunk_at(*index)->idle;
+    size_t *index = &first_candidate[count > 1][residence];
+    for (size_t end = residence == RESIDENT ? resident_end : chunk_count; *index < end; ++*index) {
+        const struct chunk *chunk = chunk_at(*index);
+        uint32_t starts = residence == RESIDENT ? chunk->resident
+                          : residence == ABSENT ? chunk->idle & ~chunk->resident
+                                                : chunk->idle;
         if (count > 1)
             starts &= starts >> 1 & starts >> 2 & starts >> 3 & 0x11111111;
         if (starts)
             return *index * CHUNK_UNITS + (size_t)__builtin_ctz(starts);
     }
     return 0;
+}
+
+static void note_candidate(size_t index, enum residence residence)
+{
+    for (size_t wide = 0; wide < 2; wide++) {
+        first_candidate[wide][ANY] = size_min(first_candidate[wide][ANY], index);
+        first_candidate[wide][residence] = size_min(first_candidate[wide][residence], index);
+    }
 }
 
 static void make_idle(size_t index, uint32_t units, bool resident)
@@ -64,9 +82,7 @@ static void make_idle(size_t index, uint32_t units, bool resident)
         resident_bytes += bit_count(units) * UNIT_BYTES;
         resident_end = size_max(resident_end, index + 1);
     }
-    for (size_t wide = 0; wide < 2; wide++)
-        for (size_t kind = 0; kind <= resident; kind++)
-            first_candidate[wide][kind] = size_min(first_candidate[wide][kind], index);
+    note_candidate(index, resident ? RESIDENT : ABSENT);
 }
 
 /* A huge page makes all of a span resident. That pays once most spans get filled, but not while
@@ -75,6 +91,23 @@ static bool huge_pages_pay(void)
 {
     size_t bytes = load_relaxed(&heap_usage.bytes);
     return bytes >= HUGE_PAGES_FROM_BYTES + 3 * load_relaxed(&heap_usage.active_bytes);
+}
+
+/* Where the kernel has to compact memory first, or a hypervisor to back the page piece by piece,
+ * the first touch is one long stall. Small pages spread that out, so they take over for a while. */
+static void try_huge_page(uintptr_t start)
+{
+    static size_t chunks_to_skip;
+    static size_t penalty = FIRST_SMALL_PAGE_CHUNKS;
+    if (chunks_to_skip && chunks_to_skip--)
+        return;
+    sys(SYS_madvise, start, CHUNK_BYTES, MADV_HUGEPAGE);
+    uint64_t began = clock_now();
+    *(volatile char *)start = 0;
+    bool slow = clock_now() - began > SLOW_HUGE_FAULT_TIME;
+    chunks_to_skip = slow ? penalty : 0;
+    penalty = slow ? size_min(4 * penalty, MOST_SMALL_PAGE_CHUNKS)
+                   : size_max(penalty - penalty / 8, FIRST_SMALL_PAGE_CHUNKS);
 }
 
 static bool add_chunk(void)
@@ -88,23 +121,29 @@ static bool add_chunk(void)
         !memory_map(start, CHUNK_BYTES))
         return false;
     if (huge_pages_pay())
-        sys(SYS_madvise, start, CHUNK_BYTES, MADV_HUGEPAGE);
+        try_huge_page(start);
     chunk_count = index + 1;
     make_idle(index, UINT32_MAX, false);
     start = 0;
     return true;
 }
 
-uintptr_t unit_pool_take(size_t count, bool *zero)
+uintptr_t unit_pool_take(size_t count, bool light_use, bool *zero)
 {
     lock_acquire(&unit_pool_lock);
-    size_t unit = find_run(count, true);
-    if (!unit) {
+    /* In a large heap the saving is not worth a fault for each page. */
+    bool spare_memory = light_use && !huge_pages_pay();
+    size_t unit = find_run(count, spare_memory ? ABSENT : RESIDENT);
+    if (!unit && !spare_memory) {
         retention_note_fresh(&retention, count * UNIT_BYTES);
-        unit = find_run(count, false);
+        unit = find_run(count, ANY);
     }
-    if (!unit && add_chunk())
-        unit = find_run(count, false);
+    if (!unit) {
+        add_chunk();
+        unit = find_run(count, spare_memory ? ABSENT : ANY);
+    }
+    if (!unit)
+        unit = find_run(count, ANY);
     if (unit) {
         struct chunk *chunk = chunk_at(unit / CHUNK_UNITS);
         uint32_t run = run_mask(unit, count);
@@ -120,6 +159,7 @@ static void purge_chunk(size_t index)
 {
     struct chunk *chunk = chunk_at(index);
     resident_bytes -= bit_count(chunk->resident) * UNIT_BYTES;
+    note_candidate(index, ABSENT);
     while (chunk->resident) {
         size_t first = (size_t)__builtin_ctz(chunk->resident);
         size_t count = (size_t)__builtin_ctzll(~((uint64_t)chunk->resident >> first));
@@ -148,7 +188,7 @@ void unit_pool_give(uintptr_t start, size_t count)
     make_idle(unit / CHUNK_UNITS, run_mask(unit, count), true);
     chunk_at(unit / CHUNK_UNITS)->written |= run_mask(unit, count);
     size_t limit = retention_limit(&retention);
-    if (resident_bytes > limit + CHUNK_BYTES)
+    if (resident_bytes > limit + size_min(limit / 4, CHUNK_BYTES))
         purge_down_to(limit);
     lock_release(&unit_pool_lock);
 }

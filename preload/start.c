@@ -27,6 +27,8 @@ static void configure_heap(void)
     bool leaks = options.mode == MODE_LEAKS;
     heap_settings.free_ignored = options.free == FREE_IGNORE;
     heap_settings.clear_blocks = heap_settings.free_ignored || leaks || DUSTPAN_CHECKING;
+    /* A stale pointer that is partly overwritten by a small field would be rewritten whole. */
+    heap_settings.clear_blocks |= options.copy == COPY_RELOCATE;
     heap_settings.max_bytes = options.max_heap ? options.max_heap : SIZE_MAX;
     heap_settings.tenure_age = (uint8_t)options.tenure_age;
     heap_settings.note_bytes = sizeof(struct note);

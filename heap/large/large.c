@@ -14,12 +14,11 @@
 
 struct lock large_lock;
 
-static size_t used_bytes;
 static struct retention retention;
 
 size_t large_idle_bytes(void)
 {
-    return size_minus(arena_mapped_bytes(), load_relaxed(&used_bytes));
+    return size_minus(arena_mapped_bytes(), load_relaxed(&heap_usage.large_bytes));
 }
 
 static size_t purge(void)
@@ -60,7 +59,7 @@ void large_make_way(size_t bytes)
 /* Accounts for `grown` more bytes in use, given what was mapped before. */
 static void note_growth(size_t grown, size_t mapped_before)
 {
-    store_relaxed(&used_bytes, used_bytes + grown);
+    store_relaxed(&heap_usage.large_bytes, heap_usage.large_bytes + grown);
     add_relaxed(&heap_usage.offered, grown);
     size_t fresh = size_minus(arena_mapped_bytes(), mapped_before);
     if (!fresh)
@@ -116,6 +115,8 @@ static struct span *create(struct request request, bool noted, size_t capacity)
     span->state = SPAN_LARGE;
     span_publish(span);
     note_growth(capacity, mapped);
+    if (capacity >= HUGE_BLOCK_BYTES && !heap_settings.free_ignored && !heap_within_budget(0))
+        store_relaxed(&heap_usage.excused_bytes, size_max(heap_usage.excused_bytes, capacity));
     return span;
 }
 
@@ -147,7 +148,7 @@ void large_release(struct span *span)
     if (span->altered)
         memory_renew(start, span_bytes(span));
     arena_note_written((struct range){start, start + span->slot_bytes});
-    store_relaxed(&used_bytes, used_bytes - span_bytes(span));
+    store_relaxed(&heap_usage.large_bytes, heap_usage.large_bytes - span_bytes(span));
     span_destroy(span);
     arena_free(start);
     purge_if_excessive();
@@ -176,7 +177,7 @@ static bool resize_units(struct span *span, size_t capacity, enum allowance allo
     if (capacity > before) {
         note_growth(capacity - before, mapped);
     } else {
-        store_relaxed(&used_bytes, used_bytes - (before - capacity));
+        store_relaxed(&heap_usage.large_bytes, heap_usage.large_bytes - (before - capacity));
         purge_if_excessive();
     }
     return true;

@@ -75,6 +75,33 @@ static NOINLINE void *allocate_sample(struct local_heap *heap, struct request re
     return block;
 }
 
+static NOINLINE void *allocate_hunted_slowly(struct request request)
+{
+    return allocate_from(local_heap, request);
+}
+
+static NOINLINE __attribute__((flatten)) void *allocate_hunted(size_t bytes, size_t alignment,
+                                                               uintptr_t caller)
+{
+    uint32_t site = sites_capture(caller);
+    struct request request = {.bytes = bytes, .alignment = alignment, .zero = true};
+    if (likely(!alignment && bytes < NARROW_REQUEST_LIMIT &&
+               *local_heap->bins[size_class_table[bytes / GRANULE_BYTES]].free))
+        return note(allocate_from(local_heap, request), site, bytes);
+    void *block = allocate_hunted_slowly(request);
+    sites_wipe_stack(WIPE_DEEP);
+    return note(block, site, bytes);
+}
+
+/* In leaks mode every block is noted and cleared, and leaves no trace on the stack. */
+static NOINLINE __attribute__((zero_call_used_regs("all-gpr"))) void *
+allocate_tracelessly(size_t bytes, size_t alignment, uintptr_t caller)
+{
+    void *block = allocate_hunted(bytes, alignment, caller);
+    sites_wipe_stack(WIPE_SHALLOW);
+    return block;
+}
+
 void *allocate_request(struct request request, uintptr_t caller)
 {
     struct local_heap *heap = local_heap;
@@ -82,10 +109,8 @@ void *allocate_request(struct request request, uintptr_t caller)
         errno = ENOMEM;
         return NULL;
     }
-    if (heap->noted) {
-        uint32_t site = sites_capture(caller);
-        return note(allocate_from(heap, request), site, request.bytes);
-    }
+    if (heap->noted)
+        return allocate_tracelessly(request.bytes, request.alignment, caller);
     if (unlikely(options.torture))
         count_for_torture();
     bool watched = heap->offered + request.bytes >= heap->sample_at;
@@ -103,6 +128,8 @@ NOINLINE void *allocate_plain(size_t bytes, uintptr_t caller)
         if (*bin->free || local_heap_advance(heap, bin))
             return bin_take(bin, *bin->free);
     }
+    if (local_heap->noted)
+        return allocate_tracelessly(bytes, 0, caller);
     return allocate_request((struct request){.bytes = bytes}, caller);
 }
 

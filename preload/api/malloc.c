@@ -2,6 +2,7 @@
 #include "preload/api/allocate.h"
 #include "preload/api/foreign.h"
 #include "preload/export.h"
+#include "preload/sites/sites.h"
 
 #include <errno.h>
 #include <malloc.h>
@@ -47,7 +48,10 @@ static void *resize(void *pointer, size_t bytes, uintptr_t caller)
         release(pointer);
         return NULL;
     }
-    return allocate_resized(pointer, (struct request){.bytes = bytes}, caller);
+    void *resized = allocate_resized(pointer, (struct request){.bytes = bytes}, caller);
+    if (unlikely(local_heap->noted))
+        sites_wipe_stack(WIPE_DEEP / 2);
+    return resized;
 }
 
 EXPORT void *realloc(void *pointer, size_t bytes)

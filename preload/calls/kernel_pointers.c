@@ -4,6 +4,7 @@
 #include "heap/os/clock.h"
 #include "preload/calls/call.h"
 #include "preload/threads.h"
+#include "scan/copy/compaction.h"
 #include "scan/gc.h"
 #include "scan/mark/filter.h"
 #include "scan/roots/pins.h"
@@ -232,6 +233,11 @@ long call_aio(const struct call *call)
     long result = reaps ? call_timed(call) : call_through(call);
     if (result == 0 && (call->number == SYS_io_setup || call->number == SYS_io_destroy))
         pins_count_aio_context(call->number == SYS_io_setup ? 1 : -1);
+    /* An alias cannot be undone under a transfer. No new one is made while the context lasts. */
+    if (result == 0 && call->number == SYS_io_setup && threads_attach() && gc_exclude()) {
+        compaction_undo(heap_addresses());
+        gc_admit();
+    }
     for (long at = 0; reaps && at < result; at++) {
         const struct io_event *event = (struct io_event *)args[3] + at;
         pins_release(PIN_AIO, event->obj ^ rotate_left(event->data, 32));

@@ -44,12 +44,15 @@ static uint64_t started_at;
 static uint64_t time_spent;
 static struct milestone last_major, last_mark;
 static bool last_was_major;
+static size_t final_budget_bytes; /* if the present one is a checkpoint; else 0 */
+static size_t final_offer;
 
 static size_t marked_bytes;
 static double trace_time_per_byte;
 static size_t runway_bytes; /* what the program allocates during a concurrent mark */
 static unsigned abandons;
 static struct backoff overlap_backoff;
+static size_t overlap_lost_at_bytes; /* live, if the last concurrent mark lost; else 0 */
 
 static bool generational;
 static size_t young_bytes = FIRST_YOUNG_BYTES;
@@ -75,13 +78,22 @@ static void set_budget(size_t bytes, size_t further_offer)
     store_relaxed(&heap_settings.budget_offered, last_mark.offered + further_offer);
 }
 
+/* Has the allocator check in on the way to a distant budget, so that the idle timer gets set. */
+static void set_budget_with_checkpoint(size_t bytes, size_t further_offer)
+{
+    size_t checkpoint = heap_demand(0) + LEAST_IDLE_WORK_BYTES;
+    final_budget_bytes = checkpoint < bytes ? bytes : 0;
+    final_offer = further_offer;
+    set_budget(size_min(bytes, checkpoint), final_budget_bytes ? 0 : further_offer);
+}
+
 void policy_start(void)
 {
     sizing = sizing_at_start();
     heap_settings.probation_bytes = sizing_probation(0);
     started_at = last_major.time = last_mark.time = clock_now();
     if (gc_settings.reclaim)
-        set_budget(sizing.target_bytes, 0);
+        set_budget_with_checkpoint(sizing.target_bytes, 0);
 }
 
 size_t policy_target_bytes(void)
@@ -144,9 +156,17 @@ static size_t young_size(void)
 
 bool policy_wants_collection(size_t request_bytes)
 {
-    size_t demand = load_relaxed(&heap_usage.bytes) + request_bytes;
+    if (final_budget_bytes) {
+        set_budget(final_budget_bytes, final_offer);
+        final_budget_bytes = 0;
+        if (heap_within_budget(request_bytes))
+            return false;
+    }
+    size_t demand = heap_demand(request_bytes);
+    /* What the last collection found says nothing of a heap that has emptied since. */
+    bool emptied = load_relaxed(&heap_usage.lowest_bytes) < last_major.bytes / 4;
     double affordable = SPECULATION_SHARE * (double)(clock_now() - started_at);
-    if (generational || sizing.latest_bytes == sizing.target_bytes ||
+    if (generational || emptied || sizing.latest_bytes == sizing.target_bytes ||
         demand >= sizing.latest_bytes ||
         (double)(time_spent + predicted_trace_time()) <= affordable)
         return true;
@@ -246,11 +266,15 @@ static void judge_overlap(const struct outcome *outcome, uint64_t interval)
 {
     runway_bytes = outcome->allocated_meanwhile + outcome->allocated_meanwhile / 8;
     uint64_t cost = outcome->pause_total + outcome->written_pages * FAULT_TIME;
-    if (outcome->pause_longest > size_max(outcome->trace_time / 2, gc_settings.pause_goal) ||
-        (double)cost > 2 * (double)outcome->trace_time + gc_settings.time_goal * (double)interval)
+    bool lost =
+        outcome->pause_longest > size_max(outcome->trace_time / 2, gc_settings.pause_goal) ||
+        (double)cost > 2 * (double)outcome->trace_time + gc_settings.time_goal * (double)interval;
+    /* One long pause may have been the scheduler's doing. */
+    if (lost && overlap_lost_at_bytes)
         back_off(&overlap_backoff);
-    else
+    if (!lost)
         overlap_backoff.length = 0;
+    overlap_lost_at_bytes = lost ? outcome->marked_bytes : 0;
 }
 
 static bool minors_promise(void)
@@ -268,6 +292,9 @@ static void learn_from_major(const struct plan *plan, const struct outcome *outc
     overlap_backoff.remaining -= overlap_backoff.remaining > 0;
     minor_backoff.remaining -= minor_backoff.remaining > 0;
     abandons = 0;
+    /* A stopped mark of a larger heap costs more, so the question is open again. */
+    if (outcome->marked_bytes > overlap_lost_at_bytes + overlap_lost_at_bytes / 2)
+        overlap_backoff.remaining = overlap_lost_at_bytes = 0;
     if (outcome->overlapped)
         judge_overlap(outcome, now.time - last_major.time);
     if (outcome->marked_bytes >= MIB)
@@ -285,7 +312,6 @@ static void learn_from_major(const struct plan *plan, const struct outcome *outc
         (facts.fruitful ? size_min(outcome->allocated_meanwhile, marked_bytes / 2) : 0);
     facts.absent_bytes = outcome->absent_bytes;
     facts.root_bytes = outcome->root_bytes;
-    facts.request_bytes = plan->request_bytes;
     facts.typical_request_bytes =
         (3 * facts.typical_request_bytes + size_min(plan->request_bytes, 4 * MIB)) / 4;
     facts.mark_time = size_max(outcome->trace_time, outcome->pause_total);
@@ -316,12 +342,12 @@ bool policy_after_mark(const struct plan *plan, const struct outcome *outcome)
         learn_from_major(plan, outcome, now);
     }
     last_mark = now;
+    store_relaxed(&heap_usage.excused_bytes, 0);
     /* What the sweep frees is about to be filled again. */
     bool refills = facts.fruitful || heap_settings.free_ignored;
     store_relaxed(&heap_settings.expected_reuse_bytes,
-                  refills ? size_max(marked_bytes + facts.root_bytes,
-                                     size_minus(gc_settings.min_heap_bytes, marked_bytes)) +
-                                4 * MIB
+                  refills ? size_max(marked_bytes, sizing.headroom_bytes) +
+                                2 * facts.typical_request_bytes + MIB
                           : 0);
     return generational;
 }
@@ -332,7 +358,7 @@ static void size_after_major(struct milestone now)
     marked_bytes = size_minus(marked_bytes, overdue);
     facts.live_bytes = size_minus(facts.live_bytes, overdue);
     facts.kept_bytes = marked_bytes + load_relaxed(&heap_usage.held_bytes);
-    facts.footprint_bytes = now.bytes;
+    facts.footprint_bytes = heap_demand(0);
     facts.garbage_bytes = now.garbage_bytes - last_major.garbage_bytes;
     if (!heap_settings.free_ignored)
         facts.fruitful = facts.garbage_bytes > size_minus(last_mark.bytes, last_major.bytes) / 8 &&
@@ -342,6 +368,7 @@ static void size_after_major(struct milestone now)
     sizing = sizing_after_major(&facts);
     last_major.garbage_bytes = now.garbage_bytes;
     last_major.bytes = now.bytes;
+    store_relaxed(&heap_usage.lowest_bytes, now.bytes);
 }
 
 void policy_after_sweep(void)
@@ -354,12 +381,14 @@ void policy_after_sweep(void)
     if (now.garbage_bytes > LEAK_EVIDENCE_BYTES)
         store_relaxed(&heap_settings.clear_blocks, true);
     size_t trigger = major_trigger(sizing.target_bytes);
+    final_budget_bytes = 0;
     if (generational)
         set_budget(heap_settings.free_ignored ? 0 : now.bytes + young_size(), young_size());
     else
-        set_budget(size_max(trigger, now.bytes),
-                   size_max(size_min(size_minus(trigger, facts.kept_bytes), sizing.headroom_bytes),
-                            sizing.headroom_bytes / 4));
+        set_budget_with_checkpoint(
+            size_max(trigger, heap_demand(0)),
+            size_max(size_min(size_minus(trigger, facts.kept_bytes), sizing.headroom_bytes),
+                     sizing.headroom_bytes / 4));
 }
 
 void policy_after_abandon(void)

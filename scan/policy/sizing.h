@@ -8,7 +8,6 @@ struct sizing_facts {
     size_t kept_bytes;      /* marked or held */
     size_t root_bytes;      /* scanned outside the heap */
     size_t footprint_bytes; /* of the heap after the sweep */
-    size_t request_bytes;   /* of the allocation that set the collection off */
     size_t typical_request_bytes;
     size_t garbage_bytes; /* found since the major collection before */
     size_t absent_bytes;  /* of live blocks, in pages that were never touched */

@@ -74,7 +74,7 @@ TEST(unit_pool_hands_out_disjoint_runs_and_knows_which_are_zero)
             unit_pool_purge(random_below(MIB));
         bool zero;
         size_t count = runs[at].count = random_below(2) ? 1 : WIDE_SPAN_UNITS;
-        char *start = runs[at].start = (char *)unit_pool_take(count, &zero);
+        char *start = runs[at].start = (char *)unit_pool_take(count, false, &zero);
         assert_true(heap_has((uintptr_t)start));
         assert_int_equal((uintptr_t)start % (count * UNIT_BYTES), 0);
         reused += !zero;
@@ -93,7 +93,7 @@ TEST(unit_pool_returns_excess_to_the_kernel)
     uintptr_t units[256];
     bool zero;
     for (size_t at = 0; at < COUNT_OF(units); at++)
-        memset((void *)(units[at] = unit_pool_take(1, &zero)), 1, UNIT_BYTES);
+        memset((void *)(units[at] = unit_pool_take(1, false, &zero)), 1, UNIT_BYTES);
     for (size_t at = 0; at < COUNT_OF(units); at++)
         unit_pool_give(units[at], 1);
     size_t idle = unit_pool_idle_bytes();
@@ -101,6 +101,6 @@ TEST(unit_pool_returns_excess_to_the_kernel)
     assert_int_equal(resident_bytes((void *)heap_range.start, heap_range.bytes), idle);
     assert_int_equal(unit_pool_purge(SIZE_MAX), idle);
     assert_int_equal(resident_bytes((void *)heap_range.start, heap_range.bytes), 0);
-    assert_int_equal(unit_pool_take(1, &zero), units[0]);
+    assert_int_equal(unit_pool_take(1, false, &zero), units[0]);
     assert_true(zero);
 }
