@@ -1,6 +1,7 @@
 #include "preload/signals/handlers.h"
 
 #include "preload/calls/park.h"
+#include "preload/leaks/postpone.h"
 #include "preload/options/options.h"
 #include "preload/signals/action.h"
 #include "preload/signals/restart.h"
@@ -53,6 +54,8 @@ static void run_program_handler(int signal, siginfo_t *info, void *context)
 /* The signal is queued again as it came, and is fatal once this returns to where it struck. */
 static void finish_and_die(int signal, siginfo_t *info, void *context)
 {
+    if (postpone_fatal_signal(info))
+        return;
     park_suspend();
     explain_fault(signal, info);
     process_finish(0, signal);

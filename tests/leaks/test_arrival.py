@@ -15,6 +15,7 @@ ENDINGS = [
     ("by_quick_exit", 5),
     ("by_abort", -signal.SIGABRT),
     ("by_segfault", -signal.SIGSEGV),
+    ("by_stack_overflow", -signal.SIGSEGV),
     ("by_sigterm", -signal.SIGTERM),
     ("by_reraising", -signal.SIGINT),
     ("from_a_thread", 6),
@@ -35,6 +36,13 @@ def test_through_the_launcher(hunter: Hunter, row: str, status: int) -> None:
     report = hunter.read("r.json")
     assert amount(report, "direct") == (100, 1)
     assert report["signal"] == max(-status, 0)
+
+
+def test_signal_that_interrupts_the_allocator(hunter: Hunter) -> None:
+    for _ in range(10):
+        done = hunter("leaks", hunter.program("endings"), "inside_malloc")
+        assert done.returncode == -signal.SIGALRM
+        assert "100 bytes in 1 block, direct" in done.stderr
 
 
 def preload(hunter: Hunter, options: str) -> dict[str, str]:

@@ -147,6 +147,15 @@ static void with_child(void)
     wait(NULL);
 }
 
+/* Large blocks keep the allocator's locks held for much of the time. */
+static void inside_malloc(void)
+{
+    begin();
+    ualarm(5000, 0);
+    for (size_t round = 0;; round++)
+        free(malloc(100000 + round % 64 * 100000));
+}
+
 static void by_daemon(void)
 {
     begin();
@@ -179,4 +188,5 @@ RUN_ROW(ROW(by_return), ROW(by_exit), ROW(by_underscore_exit), ROW(by_quick_exit
         ROW(by_segfault), ROW(by_stack_overflow), ROW(by_sigterm), ROW(by_reraising),
         ROW(by_sigkill), ROW(from_a_thread), ROW(closing_stderr), ROW(closing_everything),
         ROW(in_chroot), ROW(as_nobody), ROW(without_network), ROW(with_child),
-        ROW(waiting_for_signal), ROW(descriptors), ROW(by_daemon), ROW(out_of_descriptors))
+        ROW(waiting_for_signal), ROW(descriptors), ROW(inside_malloc), ROW(by_daemon),
+        ROW(out_of_descriptors))
