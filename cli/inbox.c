@@ -3,19 +3,14 @@
 #include "preload/report/protocol.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <sys/random.h>
-#include <unistd.h>
 
 enum { BIND_TRIES = 16, BATCH = 64 };
 
 struct inbox inbox_open(void)
 {
-    /* Standard error may be closed, and must not become this socket. */
-    int low = socket(AF_UNIX, SOCK_DGRAM | SOCK_NONBLOCK, 0);
-    struct inbox inbox = {.fd = low < 0 ? -1 : fcntl(low, F_DUPFD_CLOEXEC, 3)};
-    if (inbox.fd < 0 || close(low) != 0 ||
-        setsockopt(inbox.fd, SOL_SOCKET, SO_PASSCRED, &(int){1}, sizeof(int)) != 0)
+    struct inbox inbox = {.fd = socket(AF_UNIX, SOCK_DGRAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0)};
+    if (inbox.fd < 0 || setsockopt(inbox.fd, SOL_SOCKET, SO_PASSCRED, &(int){1}, sizeof(int)) != 0)
         fail("cannot make a socket: %s", strerror(errno));
     for (size_t tries = 0; tries < BIND_TRIES; tries++) {
         struct sockaddr_un address;

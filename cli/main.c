@@ -2,6 +2,9 @@
 #include "cli/help.h"
 #include "preload/options/spelling.h"
 
+#include <fcntl.h>
+#include <unistd.h>
+
 #define VERSION "0.1.0"
 #define PROGRAM "[--] PROGRAM [ARG...]"
 
@@ -53,8 +56,18 @@ static void print_help(const char *topic)
         help_print_command(find_command(topic));
 }
 
+/* Otherwise a report could get the number of a closed stream, and that stream's text. The program
+ * still finds them closed. */
+static void occupy_closed_streams(void)
+{
+    for (int stream = STDIN_FILENO; stream <= STDERR_FILENO; stream++)
+        if (fcntl(stream, F_GETFD) < 0)
+            open("/dev/null", O_RDONLY | O_CLOEXEC);
+}
+
 int main(int count, char **arguments)
 {
+    occupy_closed_streams();
     if (count < 2) {
         help_print_overview(stderr);
         return STATUS_FAILED;

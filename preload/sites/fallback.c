@@ -44,13 +44,17 @@ static bool is_readable(uintptr_t address)
     return sys(SYS_rt_sigprocmask, -1, address, NULL, sizeof(uint64_t)) == -EINVAL;
 }
 
+/* A program that uses libunwind itself shares this copy, and writes through it to throw. */
 static int access_memory(unw_addr_space_t space, unw_word_t address, unw_word_t *value, int write,
                          void *argument)
 {
     (void)space, (void)argument;
-    if (write || !address || !is_readable(address))
+    if (!address || !is_readable(address))
         return -UNW_EINVAL;
-    *value = *(const unw_word_t *)address;
+    if (write)
+        *(unw_word_t *)address = *value;
+    else
+        *value = *(const unw_word_t *)address;
     return 0;
 }
 

@@ -151,6 +151,13 @@ def test_descendant_that_outlives_the_launcher(hunter: Hunter) -> None:
             time.sleep(0.05)
 
 
+def test_launcher_without_standard_streams(hunter: Hunter) -> None:
+    hunter.write("r.json", "an older report")
+    script = "test ! -e /proc/$$/fd/0 && test ! -e /proc/$$/fd/2"
+    hunter.must("sh", "-c", f"'{hunter.dustpan}' leaks --json=r.json sh -c '{script}' <&- 2>&-")
+    assert hunter.read("r.json")["event"] == "exit"
+
+
 def test_report_folder_vanishes(hunter: Hunter) -> None:
     (hunter.folder / "out").mkdir()
     done = hunter("leaks", "--json=out/r.json", "sh", "-c", "rmdir out; exit 7")

@@ -32,6 +32,7 @@ ANSWERS = {
     "ended_thread": ((166, 3), NONE, NONE),
     "waiting_thread": (NONE, NONE, NONE),
     "running_thread": (NONE, NONE, NONE),
+    "lost_by_a_waiting_thread": ((66, 1), NONE, NONE),
     "untouched_gigabytes": ((9, 1), NONE, NONE),
     "nothing_is_reclaimed": ((100000000, 100000), NONE, NONE),
 }

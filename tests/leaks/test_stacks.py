@@ -140,6 +140,12 @@ def test_other_ways_to_build(hunter: Hunter, flags: str) -> None:
     assert own_functions(site) == "xmalloc print_receipt main"
 
 
+def test_program_that_throws_through_libunwind(hunter: Hunter) -> None:
+    source = REPOSITORY / "tests/leaks/programs/shop.cc"
+    hunter.must("g++", f"-I{REPOSITORY}", source, "-o", "shop", "-Wl,--no-as-needed", "-lunwind")
+    assert amount(hunter.hunt("./shop"), "direct") == (540, 2)
+
+
 def test_leak_in_a_librarys_constructor(hunter: Hunter) -> None:
     early = "void *malloc(unsigned long); __attribute__((constructor)) void early(void)"
     hunter.write("early.c", early + "{ void *volatile block = malloc(33); block = 0; }")

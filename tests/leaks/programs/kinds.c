@@ -205,6 +205,23 @@ static void running_thread(void)
     start_holder((void *)1);
 }
 
+static void *lose_and_sleep(void *unused)
+{
+    ready = 1;
+    lose(66);
+    sleep(100);
+    return unused;
+}
+
+static void lost_by_a_waiting_thread(void)
+{
+    pthread_t thread;
+    REQUIRE(pthread_create(&thread, NULL, lose_and_sleep, NULL) == 0);
+    while (!ready)
+        usleep(1000);
+    usleep(200000);
+}
+
 static void untouched_gigabytes(void)
 {
     void **table = calloc(4, (size_t)1 << 30);
@@ -231,4 +248,5 @@ RUN_ROW(ROW(nothing), ROW(one_block), ROW(empty_block), ROW(large_block), ROW(ev
         ROW(thread_local_storage), ROW(mapping), ROW(interior), ROW(past_the_end), ROW(unaligned),
         ROW(length_prefix), ROW(pointer_in_freed_block), ROW(pointer_cut_off_by_realloc),
         ROW(usable_size), ROW(dead_stack), ROW(live_stack), ROW(ended_thread), ROW(waiting_thread),
-        ROW(running_thread), ROW(untouched_gigabytes), ROW(nothing_is_reclaimed))
+        ROW(running_thread), ROW(lost_by_a_waiting_thread), ROW(untouched_gigabytes),
+        ROW(nothing_is_reclaimed))
