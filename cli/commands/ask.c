@@ -3,7 +3,7 @@
 #include "cli/output.h"
 #include "cli/reports/load.h"
 #include "cli/reports/save.h"
-#include "cli/reports/text.h"
+#include "cli/reports/stats.h"
 #include "cli/reports/view.h"
 #include "cli/symbols/image.h"
 #include "cli/target.h"
@@ -48,7 +48,7 @@ static json_t *gc_fact(const struct report *report, const char *key)
 static int show_stats(const struct options *settings, const struct report *report)
 {
     bool to_stdout = compare_strings(settings->json, "/dev/stdout") == 0;
-    text_print_stats(to_stdout ? stderr : stdout, report->processes.items);
+    stats_print(to_stdout ? stderr : stdout, report->processes.items);
     if (!settings->json)
         return EXIT_SUCCESS;
     FILE *file = output_open(settings->json, (uint64_t)report->processes.items->pid, 1);

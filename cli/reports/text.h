@@ -1,4 +1,4 @@
-/* Reports for people, and folded stacks for flame graphs. */
+/* Reports for people. */
 #pragma once
 
 #include "cli/reports/model.h"
@@ -12,5 +12,3 @@ struct text_style {
 void text_print_report(struct text_style style, const struct report *report);
 void text_print_growth(struct text_style style, const struct report *growth,
                        const struct report *now, const struct report *before);
-void text_print_stats(FILE *out, const struct process *process);
-void text_print_folded(FILE *out, const struct report *report);

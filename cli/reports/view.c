@@ -2,6 +2,7 @@
 
 #include "cli/output.h"
 #include "cli/reports/compare.h"
+#include "cli/reports/folded.h"
 #include "cli/reports/load.h"
 #include "cli/reports/save.h"
 #include "cli/reports/text.h"
@@ -140,7 +141,7 @@ struct outcome view_present(struct view *view, struct report *report, FILE *out)
     const struct report *growth = view->since ? &grown : NULL;
     if (settings->json && !by_process)
         saved &= save_json(view, *report, NULL, growth);
-    saved &= save_with(view, settings->folded, growth ?: report, text_print_folded);
+    saved &= save_with(view, settings->folded, growth ?: report, folded_print);
     saved &= save_with(view, settings->gen_suppressions, report, rules_generate);
 
     /* Text would spoil a file that goes to the same stream. */

@@ -3,6 +3,7 @@
 #include "tests/cli/units.h"
 
 #include "cli/reports/compare.h"
+#include "cli/reports/folded.h"
 #include "cli/reports/load.h"
 #include "cli/reports/save.h"
 #include "cli/reports/text.h"
@@ -113,7 +114,7 @@ static bool accepts_report(char *text)
 
     text_print_report((struct text_style){out, false, 0}, &report);
     text_print_growth((struct text_style){out, false, 1}, &growth, &report, &good);
-    text_print_folded(out, &report);
+    folded_print(out, &report);
     rules_generate(out, &report);
     report_subtract_baseline(&report, &good);
     fclose(out);
