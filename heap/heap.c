@@ -128,6 +128,13 @@ bool heap_resize(struct block block, size_t bytes, enum allowance allowance)
     return bytes < slot_bytes && bytes + 2 * (size_t)GRANULE_BYTES >= slot_bytes / 2;
 }
 
+void heap_move_contents(void *to, struct block from, size_t bytes)
+{
+    if (likely(from.span->size_class != CLASS_LARGE) ||
+        !large_move_pages(&SPAN_TABLE[heap_unit_of((uintptr_t)to)], from.span, bytes))
+        memcpy(to, (const void *)block_start(from), bytes);
+}
+
 void heap_note_altered(struct range range, enum alteration alteration)
 {
     range = range_overlap(range, heap_addresses());

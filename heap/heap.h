@@ -34,6 +34,9 @@ INLINE bool heap_ignores_silently(const void *pointer)
 /* Makes a block hold `bytes` where it lies, if that is possible and wastes little. */
 bool heap_resize(struct block block, size_t bytes, enum allowance allowance);
 
+/* Fills a new block from one that is about to be freed. */
+void heap_move_contents(void *to, struct block from, size_t bytes);
+
 INLINE size_t heap_usable_bytes(struct block block)
 {
     return block.span->slot_bytes - 1;

@@ -2,10 +2,12 @@
 
 #include "heap/large/arena.h"
 #include "heap/os/memory.h"
+#include "heap/os/sys.h"
 #include "heap/retention.h"
 #include "heap/unit_pool.h"
 
 #include <string.h>
+#include <sys/mman.h>
 
 /* From this size on, dropping pages is cheaper than clearing them. */
 #define CLEAR_BY_PURGE_BYTES (16 * MIB)
@@ -202,4 +204,23 @@ bool large_resize(struct span *span, size_t bytes, enum allowance allowance)
     if (resized && after > before && heap_settings.clear_blocks)
         clear_written((struct range){span->start + before, span->start + after});
     return resized;
+}
+
+bool large_move_pages(struct span *to, struct span *from, size_t bytes)
+{
+    if (bytes < HUGE_BLOCK_BYTES || load_relaxed(&from->altered))
+        return false;
+    size_t length = align_down(bytes, PAGE_BYTES);
+    lock_acquire(&large_lock);
+    /* A failure may leave the destination unmapped for a moment, which a concurrent mark must not
+     * see. */
+    bool tried = !heap_settings.spans_frozen;
+    bool moved = tried && sys(SYS_mremap, from->start, length, length,
+                              MREMAP_MAYMOVE | MREMAP_FIXED | MREMAP_DONTUNMAP, to->start) >= 0;
+    if (tried && !moved)
+        memory_map(to->start, length);
+    lock_release(&large_lock);
+    if (moved)
+        memcpy((void *)(to->start + length), (const void *)(from->start + length), bytes - length);
+    return moved;
 }

@@ -27,6 +27,10 @@ void large_release(struct span *span);
 /* Changes the size without moving the block, where that is possible. */
 bool large_resize(struct span *span, size_t bytes, enum allowance allowance);
 
+/* Moves the first `bytes` of one block into another by remapping the pages, where that pays and is
+ * possible. The source is then of no further use. */
+bool large_move_pages(struct span *to, struct span *from, size_t bytes);
+
 /* Small blocks have taken this much new memory: give back idle large memory in exchange. */
 void large_make_way(size_t bytes);
 

@@ -217,7 +217,7 @@ void *allocate_resized(void *pointer, struct request request, uintptr_t caller)
                                                     : allocate(request.bytes, caller);
     if (!moved)
         return NULL;
-    memcpy(moved, pointer, size_min(old_bytes, request.bytes));
+    heap_move_contents(moved, block, size_min(old_bytes, request.bytes));
     /* Waiting for a collection would make a buffer that grows cost many times its size. */
     if (release_is_ignored && block.span->size_class >= FIRST_WIDE_CLASS)
         heap_free(pointer);
