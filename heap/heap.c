@@ -36,8 +36,10 @@ void *heap_allocate(struct local_heap *heap, struct request request, enum allowa
     unsigned size_class = size_class_aligned(request.bytes, request.alignment);
     if (unlikely(size_class >= FIRST_WIDE_CLASS))
         heap->offered += size_min(request.bytes, GIB);
-    if (unlikely(size_class == CLASS_LARGE))
+    if (unlikely(size_class == CLASS_LARGE)) {
+        heap->went_deep = true;
         return large_allocate(request, heap->noted, allowance);
+    }
     if (unlikely(heap->rewound_at != load_relaxed(&heap_usage.epoch)))
         local_heap_rewind(heap);
     struct bin *bin = &heap->bins[size_class];

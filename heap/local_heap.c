@@ -320,6 +320,7 @@ static NOINLINE bool switch_span(struct local_heap *heap, unsigned size_class,
 {
     struct bin *bin = &heap->bins[size_class];
     lock_acquire(&heap->lock);
+    heap->went_deep = true;
     bool had_span = bin->span != NULL;
     retire(bin);
     struct span *span = find_span(heap, size_class, allowance);
@@ -348,6 +349,7 @@ bool local_heap_refill(struct local_heap *heap, unsigned size_class, enum allowa
 
 void local_heap_rewind(struct local_heap *heap)
 {
+    heap->went_deep = true;
     heap->rewound_at = load_relaxed(&heap_usage.epoch);
     lock_acquire(&heap->lock);
     for (unsigned size_class = 0; size_class < CLASS_COUNT; size_class++) {

@@ -24,6 +24,7 @@ struct local_heap {
     size_t sample_at;    /* for allocation sampling, which compares it with `offered` */
     uint32_t rewound_at; /* heap_usage.epoch */
     bool noted;
+    bool went_deep; /* has done more than take a slot, since the layer above cleared this */
     _Alignas(32) struct bin bins[CLASS_COUNT];
 
     _Alignas(64) struct lock lock; /* the lock of all its spans */

@@ -59,6 +59,7 @@ static void count_for_torture(void)
     static THREAD_LOCAL uint64_t count;
     if (++count >= options.torture) {
         count = 0;
+        local_heap->went_deep = true;
         gc_torture();
     }
 }
@@ -66,6 +67,7 @@ static void count_for_torture(void)
 static NOINLINE void *allocate_sample(struct local_heap *heap, struct request request,
                                       uintptr_t caller)
 {
+    heap->went_deep = true;
     uint32_t site = sites_capture(caller);
     struct local_heap *noted = sampler_borrow_heap();
     if (!noted)
@@ -102,7 +104,7 @@ allocate_tracelessly(size_t bytes, size_t alignment, uintptr_t caller)
     return block;
 }
 
-void *allocate_request(struct request request, uintptr_t caller)
+static NOINLINE void *allocate_anyhow(struct request request, uintptr_t caller)
 {
     struct local_heap *heap = local_heap;
     if (unlikely(heap == &local_heap_none) && !(heap = threads_attach_heap())) {
@@ -118,6 +120,18 @@ void *allocate_request(struct request request, uintptr_t caller)
     if (unlikely(watched) && sampler_wants(heap, request))
         return allocate_sample(heap, request, caller);
     return allocate_from(heap, request);
+}
+
+/* The deeper paths are seldom taken, so addresses in their dead frames would stay there as roots.
+ * A single one into a queue would keep every node that was ever added after it. */
+void *allocate_request(struct request request, uintptr_t caller)
+{
+    void *block = allocate_anyhow(request, caller);
+    if (unlikely(local_heap->went_deep)) {
+        local_heap->went_deep = false;
+        sites_wipe_stack(WIPE_DEEP);
+    }
+    return block;
 }
 
 NOINLINE void *allocate_plain(size_t bytes, uintptr_t caller)
