@@ -17,7 +17,7 @@
 #define SECTION_PAGES (SECTION_BYTES / PAGE_BYTES)
 #define SECTION_LIMIT (4 * TABLE_SLICE_BYTES / SECTION_BYTES)
 /* More candidates pack tiles tighter, and take longer to search. */
-enum { CANDIDATE_COUNT = 512 };
+enum { CANDIDATE_COUNT = 2048 };
 enum { SHED = SECTION_PAGES + 1 };
 
 /* What became of a page of the heap: nothing, given back, or else FIRST_SHARED + a shared page. */
@@ -27,6 +27,7 @@ enum { PRIVATE, DROPPED, FIRST_SHARED };
 struct candidate {
     uint32_t page;
     uint32_t used;
+    size_t last_taken; /* tiles_placed, when it last took one */
     uint64_t granules[MOST_TILE_PAGES * PAGE_WORDS];
 };
 
@@ -51,6 +52,7 @@ static struct area candidates = {.limit = CANDIDATE_COUNT * sizeof(struct candid
 static size_t candidate_count;
 static size_t current_section;
 static size_t tile_pages;
+static size_t tiles_placed;
 static size_t aliased_bytes;
 static size_t mapping_count;
 
@@ -198,17 +200,17 @@ static bool fits(const struct candidate *candidate, const uint64_t *granules)
 static struct candidate *find_room(const uint64_t *granules)
 {
     struct candidate *best = NULL;
-    struct candidate *fullest = NULL;
+    struct candidate *stalest = NULL;
     for (struct candidate *at = candidate_at(0); at < candidate_at(candidate_count); at++) {
         if ((!best || at->used > best->used) && fits(at, granules))
             best = at;
-        if (!fullest || at->used > fullest->used)
-            fullest = at;
+        if (!stalest || at->last_taken < stalest->last_taken)
+            stalest = at;
     }
     if (best)
         return best;
     if (candidate_count == CANDIDATE_COUNT)
-        drop_candidate(fullest);
+        drop_candidate(stalest);
     uint32_t page;
     if (!area_ensure(&candidates, (candidate_count + 1) * sizeof *best) || !cut_tile(&page))
         return NULL;
@@ -284,12 +286,15 @@ static bool alias_tile(struct span *span, size_t page, const uint64_t *granules,
     for (size_t word = 0; word < tile_pages * PAGE_WORDS; word++)
         room->granules[word] |= granules[word];
     room->used += count;
+    room->last_taken = ++tiles_placed;
     for (size_t at = 0; at < tile_pages; at++) {
         use_shared(room->page + at);
         record_of(span)->fates[page + at] = FIRST_SHARED + room->page + at;
     }
     store_relaxed(&aliased_bytes, aliased_bytes + tile_pages * PAGE_BYTES);
     span->aliased = true;
+    if (room->used > tile_pages * PAGE_WORDS * 64 / 16 * 15)
+        drop_candidate(room);
     return true;
 }
 

@@ -13,7 +13,7 @@
 
 /* A signal frame, with the widest vector registers. */
 #define SIGNAL_FRAME_BYTES (4 * KIB)
-enum { CALLEE_SAVED_BYTES = 6 * sizeof(uintptr_t), MOST_VECTORS = 1024 };
+enum { CALLEE_SAVED_BYTES = 6 * sizeof(uintptr_t), MOST_VECTORS = 1024, MOST_LEAD_BYTES = 64 };
 
 struct copy_totals copy_totals;
 
@@ -266,6 +266,13 @@ const char *pin_check_roots(const struct stopped_world *world)
                    : roots_visit_mappings(world, check_root, (void *)(uintptr_t)REFUSED_MAPPING);
 }
 
+/* Perl, for one, points a little before a block to save its first fields. Where that block begins a
+ * span, the pointer can equal the start of a tiny block at the end of another. */
+static bool may_lead_into_next_span(uintptr_t address)
+{
+    return address % UNIT_BYTES >= UNIT_BYTES - MOST_LEAD_BYTES;
+}
+
 static void judge_reference(const uint8_t *place, uintptr_t address, bool mangled,
                             const void *exact)
 {
@@ -274,7 +281,8 @@ static void judge_reference(const uint8_t *place, uintptr_t address, bool mangle
         pin(address, mangled ? REFUSED_MANGLED : REFUSED_UNALIGNED);
     else if (*(const uintptr_t *)place != address)
         pin(address, REFUSED_TAGGED);
-    else if (!verdict_at(address, &block) || block_start(block) != address)
+    else if (!verdict_at(address, &block) || block_start(block) != address ||
+             may_lead_into_next_span(address))
         pin(address, address % sizeof address ? REFUSED_TAGGED : REFUSED_INTERIOR);
     else
         ((void (*)(uintptr_t *))exact)((uintptr_t *)place);

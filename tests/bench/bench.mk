@@ -1,6 +1,6 @@
 # `make bench`: see docs/benchmarks.md.
 PACKAGES += python3 libgc-dev libmimalloc2.0 libjemalloc2 liblsan0 heaptrack \
-	lua5.4 gawk perl jq sqlite3
+	libtcmalloc-minimal4 redis-server redis-tools lua5.4 gawk perl jq sqlite3
 
 BENCH_WORKLOADS = $(patsubst tests/bench/workloads/%.c,$(BUILD)/bench/%, \
 	$(wildcard tests/bench/workloads/*.c))
@@ -12,7 +12,7 @@ bench: all bench-programs
 	@/usr/bin/python3 -B tests/bench/bench.py --build=$(BUILD) --with='$(WITH)' \
 		--options='$(OPTIONS)' $(if $(RUNS),--runs=$(RUNS)) $(if $(SHOW),--show) $(BENCH)
 
-bench-programs: $(BENCH_WORKLOADS) \
+bench-programs: $(BENCH_WORKLOADS) $(BUILD)/tests/programs/copy_sparse \
 	$(addprefix $(BUILD)/bench/,measure bdwgc_preload.so lsan_start.so)
 
 $(BENCH_WORKLOADS): $(BUILD)/bench/%: tests/bench/workloads/%.c \

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
-# Figures by name: time, memory, stall, minor, full, collections, lost.
+# Figures by name: time, memory, pss, stall, minor, full, collections, lost.
 Figures = dict[str, float]
 # The median figures of each (row, contender) that ran. They are empty if it failed.
 Results = dict[tuple[str, str], Figures]
@@ -42,6 +42,7 @@ class Row:
     contenders: tuple[Contender, ...]
     processes: int = 1  # started one after another in each run
     runs: int = 3
+    driver: tuple[str, ...] = ()  # goes before the contender's words, and starts the program itself
 
 
 @dataclass(frozen=True)

@@ -12,6 +12,8 @@ COLUMNS = {
     "spread": ("spread", ".0%"),
     "memory": ("peak MiB", ".0f"),
     "memory ratio": ("ratio", ".2f"),
+    "pss": ("PSS MiB", ".1f"),
+    "pss ratio": ("ratio", ".2f"),
     "stall": ("stall ms", ".2f"),
     "collections": ("cycles", ".0f"),
     "minor": ("minor ms", ".2f"),
@@ -26,7 +28,7 @@ class NotSelected(Exception):
 
 def shown_figures(outcome: Outcome, base: Figures) -> Figures:
     figures = outcome.medians()
-    for name in {"time", "memory"} & figures.keys() & base.keys():
+    for name in {"time", "memory", "pss"} & figures.keys() & base.keys():
         figures[f"{name} ratio"] = figures[name] / base[name]
     if figures and len(outcome.runs) > 1:
         times = [run["time"] for run in outcome.runs]

@@ -42,7 +42,7 @@ class Outcome:
 
 
 def command_line(row: Row, contender: Contender, build: Path) -> list[str]:
-    words = (*contender.prefix(), *row.command)
+    words = (*row.driver, *contender.prefix(), *row.command)
     return [word.replace("{build}", str(build)) for word in words]
 
 

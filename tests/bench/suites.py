@@ -12,6 +12,7 @@ SCRIPTS = Path(__file__).resolve().parent / "scripts"
 GLIBC = Contender("glibc")
 MIMALLOC = Contender("mimalloc", ("LD_PRELOAD=libmimalloc.so.2",))
 JEMALLOC = Contender("jemalloc", ("LD_PRELOAD=libjemalloc.so.2",))
+TCMALLOC = Contender("tcmalloc", ("LD_PRELOAD=libtcmalloc_minimal.so.4",))
 BDWGC = Contender("bdwgc", ("LD_PRELOAD={build}/bench/bdwgc_preload.so",))
 HEAPTRACK = Contender("heaptrack", ("heaptrack",), prints_banner=True)
 LSAN = Contender(
@@ -88,7 +89,7 @@ def threads() -> Suite:
 
 def leaks() -> Suite:
     rows = [
-        Row(f"leaks-{name}", command[0], command, (GLIBC, HEAPTRACK, LSAN, HUNTER))
+        Row(f"leaks-{name}", command[0], command, (GLIBC, HEAPTRACK, LSAN, HUNTER), runs=2)
         for name, command in (PROGRAMS | {"python": PYTHON}).items()
     ]
     title = "10 million lost blocks from 10,000 sites"
@@ -115,13 +116,17 @@ def pauses() -> Suite:
         return Row(f"records-{gib}g", title, command, (*peers, LOGGED), runs=runs)
 
     small, large = oldest(1, GLIBC, BDWGC, runs=3), oldest(4, GLIBC, runs=1)
-    limited = LOGGED.with_flags("--max-heap=1536m")
-    quiet = Row(
-        "quiet",
-        "short-lived garbage beside 1 GiB of quiet records, in 1.5 GiB",
-        workload("records", "quiet", 1024, 12288),
-        (GLIBC, limited, limited.with_flags("--tracking=off", name="untracked")),
-    )
+
+    def quiet_within(name: str, mib: int, *peers: Contender) -> Row:
+        limited = LOGGED.with_flags(f"--max-heap={mib}m")
+        return Row(
+            name,
+            f"short-lived garbage beside 1 GiB of quiet records, in {mib} MiB",
+            workload("records", "quiet", 1024, 12288),
+            (*peers, limited, limited.with_flags("--tracking=off", name="untracked")),
+        )
+
+    quiet, tight = quiet_within("quiet", 1536, GLIBC), quiet_within("quiet-tight", 1280)
     untracked = (fixed("serial", "off"), fixed("parallel", "off"))
     choices = (*untracked, *(fixed(kind, "on") for kind in ("serial", "parallel", "concurrent")))
     rewrite = Row(
@@ -129,6 +134,7 @@ def pauses() -> Suite:
         "256 MiB of old records rewritten everywhere",
         workload("records", "rewrite", 256, 2048),
         (GLIBC, *choices, LOGGED),
+        runs=2,
     )
     marking = Row(
         "marking",
@@ -150,7 +156,7 @@ def pauses() -> Suite:
             1 / 50,
             lambda get: get("quiet", "pure", "minor") / get("quiet", "untracked", "full"),
         ),
-        versus([quiet], "time", "pure", "untracked", 1 / 2),
+        *(versus([row], "time", "pure", "untracked", 1 / 2) for row in (quiet, tight)),
         Goal(
             "rewrite: time, pure / the best fixed choice",
             1.1,
@@ -159,7 +165,46 @@ def pauses() -> Suite:
         ),
         versus([marking], "full", "parallel-off", "serial-off", 1 / 1.6),
     )
-    return Suite("pauses", (small, large, quiet, rewrite, marking), goals)
+    return Suite("pauses", (small, large, quiet, tight, rewrite, marking), goals)
 
 
-SUITES = (throughput(), startup(), threads(), leaks(), pauses())
+def copying() -> Suite:
+    peers = (GLIBC, JEMALLOC, MIMALLOC, TCMALLOC)
+    sparse = [
+        Row(
+            f"sparse-{shape}",
+            "150 MiB of small blocks, three seconds after 19 in 20 were freed",
+            ("{build}/tests/programs/copy_sparse", shape),
+            (*peers, DUSTPAN),
+            runs=1,
+        )
+        for shape in ("size_16", "size_64", "mixed")
+    ]
+    # Debian's Redis is linked with jemalloc.
+    redis = Row(
+        "redis",
+        "Redis, after evicting small values for larger ones",
+        (),
+        (Contender("jemalloc"), DUSTPAN.with_flags("--copy=off", name="uncopied"), DUSTPAN),
+        runs=1,
+        driver=("/usr/bin/python3", "-B", str(SCRIPTS.parent / "eviction.py")),
+    )
+    contenders = (PURE, PURE.with_flags("--copy=relocate", name="relocate"))
+    moving = [
+        Row(f"relocate-{name}", SHAPES[name], workload(name), contenders)
+        for name in ("trees", "strings")
+    ]
+
+    def against_best_peer(row: Row) -> Goal:
+        return Goal(
+            f"{row.name}: pss, dustpan / the best peer",
+            1 / 3,
+            lambda get: get(row.name, "dustpan", "pss")
+            / min(get(row.name, peer.name, "pss") for peer in peers),
+        )
+
+    goals = (*map(against_best_peer, sparse), versus([redis], "pss", "dustpan", "jemalloc", 0.61))
+    return Suite("copying", (*sparse, redis, *moving), goals)
+
+
+SUITES = (throughput(), startup(), threads(), leaks(), pauses(), copying())
