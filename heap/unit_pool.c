@@ -123,7 +123,9 @@ static bool add_chunk(void)
     if (huge_pages_pay())
         try_huge_page(start);
     chunk_count = index + 1;
-    make_idle(index, UINT32_MAX, false);
+    /* A small number that is read unaligned, with the zeros before it, can pass for an address, and
+     * then always for one in the first bytes after such a boundary. */
+    make_idle(index, start % (16 * MIB) ? UINT32_MAX : UINT32_MAX << 1, false);
     start = 0;
     return true;
 }

@@ -22,6 +22,8 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+extern void *__libc_stack_end;
+
 static void configure_heap(void)
 {
     bool leaks = options.mode == MODE_LEAKS;
@@ -142,7 +144,8 @@ static void warn_if_bypassed(void)
 __attribute__((constructor)) static void construct(void)
 {
     int error = errno;
-    threads_attach();
+    if (threads_attach() && sys(SYS_gettid) == sys(SYS_getpid))
+        thread_self->plain_stack = (uintptr_t)__libc_stack_end;
     struct next *clock = NEXT_RECORD(clock_gettime);
     next_resolve_all();
     if (clock->in_libc)

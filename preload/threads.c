@@ -82,11 +82,38 @@ static NOINLINE void take_record(struct thread *thread)
 static void *begin_thread(void *record)
 {
     struct thread *thread = record;
+    if (thread->plain_stack)
+        thread->plain_stack = (uintptr_t)__builtin_frame_address(0);
     take_record(thread);
     void *argument = (void *)thread->start_argument;
     keep_in_register(argument);
     thread->start_argument = 0;
     return thread->start_routine(argument);
+}
+
+/* Otherwise the stack may share its mapping with other memory. */
+static bool gets_guarded_stack(const pthread_attr_t *attributes)
+{
+    void *lowest = NULL;
+    size_t bytes = 0;
+    size_t guard_bytes = 1;
+    if (attributes) {
+        pthread_attr_getstack(attributes, &lowest, &bytes);
+        pthread_attr_getguardsize(attributes, &guard_bytes);
+    }
+    return guard_bytes && (!lowest || (uintptr_t)lowest + bytes == 0);
+}
+
+/* Reached from trampolines.S, and returns the function to go on to. A coroutine's stack that lies
+ * in the frame of a caller has live frames right below it. */
+__attribute__((used)) void *before_makecontext(const ucontext_t *context);
+void *before_makecontext(const ucontext_t *context)
+{
+    struct range callers = {(uintptr_t)__builtin_frame_address(0),
+                            thread_self ? thread_self->plain_stack : 0};
+    if (range_has(callers, (uintptr_t)context->uc_stack.ss_sp))
+        thread_self->plain_stack = 0;
+    return next_address(NEXT_RECORD(makecontext));
 }
 
 EXPORT int pthread_create(pthread_t *handle, const pthread_attr_t *attributes,
@@ -95,6 +122,7 @@ EXPORT int pthread_create(pthread_t *handle, const pthread_attr_t *attributes,
     struct thread *thread = threads_attach() ? add_record(false) : NULL;
     if (!thread)
         return EAGAIN;
+    thread->plain_stack = gets_guarded_stack(attributes);
     thread->start_routine = routine;
     thread->start_argument = (uintptr_t)argument;
     int error = NEXT(pthread_create)(handle, attributes, begin_thread, thread);

@@ -41,6 +41,18 @@ enum lineage world_lineage(void)
     return !own_pid || pid < 0 || pid == own_pid ? LINEAGE_SELF : LINEAGE_SHARES_MEMORY;
 }
 
+/* The mark leaves heap addresses in them, which the next stop of this thread would take for roots.
+ * Code that calls a function expects none of them to be kept. */
+static __attribute__((noipa)) void clear_vector_registers(void)
+{
+    __asm__ volatile(".irp n,0,1,2,3,4,5,6,7,8,9,10,11,12,13,14,15\npxor %xmm\\n, %xmm\\n\n.endr");
+    if (__builtin_cpu_supports("avx"))
+        __asm__ volatile("vzeroall");
+    if (__builtin_cpu_supports("avx512f"))
+        __asm__ volatile(".irp n,16,17,18,19,20,21,22,23,24,25,26,27,28,29,30,31\nvpxord %zmm\\n, "
+                         "%zmm\\n, %zmm\\n\n.endr");
+}
+
 bool world_enter(void (*work)(void *), void *argument)
 {
     static char *stack;
@@ -53,6 +65,7 @@ bool world_enter(void (*work)(void *), void *argument)
         return false;
     uint64_t mask = sys_block_signals();
     stack_call(argument, work, stack + STACK_BYTES, &entered_from);
+    clear_vector_registers();
     sys_restore_signals(mask);
     return true;
 }

@@ -9,16 +9,17 @@
     .type \name, @function
 \name:
     .cfi_startproc
-    .irp register, rdi, rsi, rdx
+    .irp register, rdi, rsi, rdx, rcx, r8, r9, rax
     push %\register
     .cfi_adjust_cfa_offset 8
     .endr
     call before_\name
-    .irp register, rdx, rsi, rdi
+    mov %rax, %r11
+    .irp register, rax, r9, r8, rcx, rdx, rsi, rdi
     pop %\register
     .cfi_adjust_cfa_offset -8
     .endr
-    jmp *%rax
+    jmp *%r11
     .cfi_endproc
     .size \name, . - \name
 .endm
@@ -26,6 +27,8 @@
 /* These search from their caller's address. */
 DETOUR dlopen
 DETOUR dlmopen
+/* This takes any number of arguments. */
+DETOUR makecontext
 
 /* The child runs on this stack and overwrites the return address, so that waits in a register.
  * vfork_depth is raised for as long as the child has the thread's TLS. */

@@ -10,6 +10,7 @@
 #define FAULT_TIME (2 * MICROSECOND)
 /* Smaller heaps leave minor collections nothing to save. */
 #define LEAST_LIVE_FOR_MINORS (8 * MIB)
+#define SURELY_TRACED_PER_NANOSECOND 3 /* bytes */
 #define LEAST_YOUNG_BYTES MIB
 #define FIRST_YOUNG_BYTES (4 * MIB)
 /* Garbage beyond this much shows that the program leaks, and not just a little at its start. */
@@ -126,10 +127,14 @@ static uint64_t predicted_trace_time(void)
 
 static bool may_overlap(void)
 {
+    /* A small heap misses the goal only by being preempted, which a helper would be too. */
+    bool is_small =
+        size_minus(load_relaxed(&heap_usage.bytes), load_relaxed(&heap_usage.held_bytes)) <
+        gc_settings.pause_goal * SURELY_TRACED_PER_NANOSECOND;
     if (!may_track() || abandons > ABANDONS_TOLERATED)
         return false;
     return gc_settings.marking == MARKING_CONCURRENT ||
-           (gc_settings.marking == MARKING_AUTO && !overlap_backoff.remaining);
+           (gc_settings.marking == MARKING_AUTO && !overlap_backoff.remaining && !is_small);
 }
 
 static bool must_overlap(void)

@@ -2,6 +2,7 @@
 
 #include "heap/os/descriptor.h"
 #include "heap/os/image.h"
+#include "heap/os/memory.h"
 #include "heap/os/sys.h"
 #include "heap/os/zone.h"
 #include "scan/roots/pages.h"
@@ -17,6 +18,13 @@
 /* Copies overlap, for pointers that straddle two. */
 #define OVERLAP_BYTES 16
 
+/* See roots.h. */
+#define DEAD_STACK_BYTES (6 * KIB)
+#define RED_ZONE_BYTES 128
+
+/* By mapping: the part that is left out. */
+static struct area dead_parts = {.limit = GIB};
+
 /* The hull of all such ranges. */
 static struct range revoked = {UINTPTR_MAX, 0};
 
@@ -25,6 +33,7 @@ struct scan {
     void *context;
     const struct mapping *mapping;
     int pipe[2]; /* -1 until needed */
+    struct range dead;
     uintptr_t safe_end;
     const char *failure;
 };
@@ -71,6 +80,12 @@ static void visit_by_copy(struct scan *scan, struct range pages)
     }
 }
 
+static void visit_in_place(const struct scan *scan, struct range range)
+{
+    if (!range_is_empty(range))
+        scan->visit(&(struct root){range, (void *)range.start, scan->mapping}, scan->context);
+}
+
 static void visit_pages(struct range pages, bool safe, void *context)
 {
     struct scan *scan = context;
@@ -81,8 +96,8 @@ static void visit_pages(struct range pages, bool safe, void *context)
     if (safe) {
         /* A data segment runs on from its file's mapping into an anonymous one. */
         uintptr_t start = pages.start - (pages.start == scan->safe_end ? OVERLAP_BYTES : 0);
-        scan->visit(&(struct root){{start, pages.end}, (void *)start, scan->mapping},
-                    scan->context);
+        visit_in_place(scan, (struct range){start, size_min(pages.end, scan->dead.start)});
+        visit_in_place(scan, (struct range){size_max(start, scan->dead.end), pages.end});
         scan->safe_end = scan->mapping->protection & PROT_READ ? pages.end : 0;
     } else {
         visit_by_copy(scan, pages);
@@ -129,15 +144,37 @@ static bool is_only_read(const struct mapping *mapping)
             (mapping->protection == PROT_READ && !before_data));
 }
 
+static bool find_dead_parts(void)
+{
+    if (!area_ensure(&dead_parts, mappings.count * sizeof(struct range)))
+        return false;
+    struct range *dead = memset(dead_parts.bytes, 0, mappings.count * sizeof *dead);
+    for (const struct thread *thread = threads; thread; thread = thread->next) {
+        const struct thread_position *position = &thread->position;
+        const struct mapping *stack = mapping_at(thread->plain_stack);
+        if ((thread->state != THREAD_HELD && thread != thread_self) || !stack ||
+            !range_has(stack->range, position->stack_pointer) ||
+            range_has(stack->range, thread->program_signal_stack) ||
+            range_has(stack->range, (uintptr_t)position->interrupted))
+            continue;
+        uintptr_t live = align_down(
+            position->stack_pointer - (position->interrupted ? RED_ZONE_BYTES : 0), OVERLAP_BYTES);
+        dead[stack - mappings.items] = (struct range){live - DEAD_STACK_BYTES, live};
+    }
+    return true;
+}
+
 const char *roots_visit_mappings(const struct stopped_world *world, root_visitor *visit,
                                  void *context)
 {
     (void)world;
     struct scan scan = {.visit = visit, .context = context, .pipe = {-1, -1}};
+    bool dead_parts_known = find_dead_parts();
     for (size_t at = 0; at < mappings.count && !scan.failure; at++) {
         const struct mapping *mapping = scan.mapping = &mappings.items[at];
         if (mapping->backing == BACKING_DEVICE)
             continue;
+        scan.dead = dead_parts_known ? ((struct range *)dead_parts.bytes)[at] : (struct range){0};
         struct range range =
             is_only_read(mapping) ? range_overlap(mapping->range, revoked) : mapping->range;
         visit_outside_image(&scan, range_overlap(range, (struct range){0, ZONE_START}));

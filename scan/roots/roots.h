@@ -1,7 +1,11 @@
 /* Roots in memory: every mapping outside the zone that the program can have written a pointer to.
- * That takes in data segments, TLS, the brk heap, and whole stacks with the registers saved on
- * them. The part of a stack below its pointer counts too, since a coroutine's stack may lie inside
- * a live frame. */
+ * That takes in data segments, TLS, the brk heap, and stacks with the registers saved on them.
+ *
+ * Most of a stack below its pointer counts too, since a coroutine's stack may lie inside a live
+ * frame. The nearest few KiB do not: calls that have returned litter them with addresses, and a
+ * single one into a queue would keep every node that was added later. A stack that anything runs on
+ * has that much room to spare, and a thread that is known to have carved one up is scanned whole.
+ */
 #pragma once
 
 #include "scan/roots/mappings.h"

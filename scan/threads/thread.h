@@ -45,6 +45,9 @@ struct thread {
     uintptr_t start_argument;       /* a root until the start routine has it */
     uintptr_t program_signal_stack; /* a root, since the kernel holds it */
     uintptr_t segment_base;         /* likewise, of gs */
+    /* An address in its stack, if that is a mapping of its own which no coroutine is known to
+     * share. */
+    uintptr_t plain_stack;
     void *(*start_routine)(void *);
     struct range own_signal_stack; /* stays with the record */
     struct thread *next;
