@@ -48,7 +48,7 @@ static bool symbols_at(const void *address, struct symbols *symbols)
         else if (entry->d_tag == DT_GNU_HASH)
             hash = (void *)entry->d_un.d_ptr;
     }
-    if (!hash)
+    if (!hash || !symbols->table || !symbols->names)
         return false;
     symbols->bucket_count = hash[0];
     symbols->buckets = hash + 4 + 2 * (size_t)hash[2];
