@@ -15,7 +15,8 @@ void heap_usage_grow(size_t bytes)
 size_t heap_demand(size_t bytes)
 {
     size_t large = load_relaxed(&heap_usage.large_bytes) + (bytes >= HUGE_BLOCK_BYTES ? bytes : 0);
-    return size_minus(load_relaxed(&heap_usage.bytes) + bytes, size_min(large, load_relaxed(&heap_usage.excused_bytes)));
+    return size_minus(load_relaxed(&heap_usage.bytes) + bytes,
+                      size_min(large, load_relaxed(&heap_usage.excused_bytes)));
 }
 
 bool heap_within_budget(size_t bytes)

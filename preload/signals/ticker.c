@@ -18,7 +18,9 @@ static void arm(uint64_t delay)
 {
     /* A signal for the whole process can wake one thread and be taken by another, which leaves the
      * first with a broken call and no handler to mend it. */
-    struct sigevent event = {.sigev_notify = SIGEV_THREAD_ID, .sigev_signo = STOP_SIGNAL, ._sigev_un._tid = (int)sys(SYS_getpid)};
+    struct sigevent event = {.sigev_notify = SIGEV_THREAD_ID,
+                             .sigev_signo = STOP_SIGNAL,
+                             ._sigev_un._tid = (int)sys(SYS_getpid)};
     if (!sandbox_permits_handlers() ||
         (timer < 0 && sys(SYS_timer_create, CLOCK_MONOTONIC, &event, &timer) < 0))
         return;

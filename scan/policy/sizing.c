@@ -81,7 +81,8 @@ struct sizing sizing_after_major(const struct sizing_facts *facts)
         /* The program frees what it allocates, so back off geometrically. */
         size_t footprint = facts->footprint_bytes;
         size_t touched = size_minus(footprint, facts->absent_bytes);
-        size_t latest = footprint + size_max(touched + 2 * size_min(touched, SMALL_HEAP_BYTES), DEFAULT_PROBATION_BYTES);
+        size_t latest = footprint + size_max(touched + 2 * size_min(touched, SMALL_HEAP_BYTES),
+                                             DEFAULT_PROBATION_BYTES);
         /* One that has leaked gets there by steps: a stale pointer may just have hidden the leak.
          */
         if (facts->has_leaked && facts->fruitless_count < STEPS_TO_FULL_BACKOFF)
@@ -94,7 +95,9 @@ struct sizing sizing_after_major(const struct sizing_facts *facts)
     }
     size_t headroom = headroom_for(facts);
     /* An active span counts whole, though on average half of it is still to be used. */
-    size_t unused = heap_settings.free_ignored ? size_min(load_relaxed(&heap_usage.active_bytes) / 2, LEAST_HEADROOM_BYTES) : 0;
+    size_t unused = heap_settings.free_ignored
+                        ? size_min(load_relaxed(&heap_usage.active_bytes) / 2, LEAST_HEADROOM_BYTES)
+                        : 0;
     size_t held = load_relaxed(&heap_usage.held_bytes) + unused;
     return within_limits(
         size_max(facts->live_bytes + held + headroom, facts->kept_bytes + headroom / 2), 0, facts);
