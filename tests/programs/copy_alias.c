@@ -179,7 +179,6 @@ static void forks_beside_writer(void)
     alias_and_undo_beside(keep_rewriting);
 }
 
-/* The owner hears of frees by another thread only when it next needs a span. */
 static void *free_all(void *unused)
 {
     for (int i = 0; i < KEPT; i++)
@@ -349,21 +348,19 @@ static void locks_all(void)
     expect(dustpan_collect() && !is_alias(subject));
 }
 
-/* A block that owns a page may do anything with it, seen or not. */
+/* A block that may own a page can do anything with it, seen or not. */
 static void owns_pages(void)
 {
     static char *pages[64];
     for (int i = 0; i < COUNT(pages); i++)
-        pages[i] = memset(aligned_alloc(PAGE, PAGE), 1, PAGE);
+        pages[i] = memset(malloc(PAGE + SIZE), 1, PAGE + SIZE);
     for (int i = 0; i < COUNT(pages); i++)
         if (i % 8)
             free(pages[i]);
     alias_all();
-    for (int i = 0; i < COUNT(pages); i += 8) {
-        expect(pages[i][0] == 1 && !is_alias(pages[i]));
-        expect(inline_syscall(SYS_madvise, (long)pages[i], PAGE, MADV_DONTNEED, 0) == 0);
-        expect(pages[i][0] == 0);
-    }
+    for (int i = 0; i < COUNT(pages); i += 8)
+        for (size_t at = 0; at < PAGE + SIZE; at += SIZE)
+            expect(pages[i][at] == 1 && !is_alias(pages[i] + at));
 }
 
 /* ---- A kernel that refuses */
