@@ -31,6 +31,7 @@ static struct cycle {
     struct outcome outcome;
     struct gc_event event;
     unsigned attempts;
+    size_t threads;
     size_t offered_at_start;
     bool minors_follow;
     enum progress progress;
@@ -193,6 +194,7 @@ static bool drain(size_t thread_count, uint64_t deadline)
 
 static enum progress trace(const struct stopped_world *world, uint64_t began)
 {
+    cycle.threads = policy_marking_threads();
     uint64_t deadline = deadline_for(world, began);
     enum progress progress = queue_roots(world, deadline);
     if (progress != FINISHED)
@@ -203,9 +205,9 @@ static enum progress trace(const struct stopped_world *world, uint64_t began)
     /* Where the roots alone take longer than the goal, further stops would only repeat that. */
     if (deadline != FOREVER)
         deadline = size_max(deadline, 2 * clock_now() - began);
-    if (drain(cycle.plan.threads, deadline))
+    if (drain(cycle.threads, deadline))
         return FINISHED;
-    return open_barrier() ? UNFINISHED : (drain(cycle.plan.threads, FOREVER), FINISHED);
+    return open_barrier() ? UNFINISHED : (drain(cycle.threads, FOREVER), FINISHED);
 }
 
 static void finish_mark(const struct stopped_world *world, uint64_t began)
@@ -265,7 +267,7 @@ static enum progress attempt(void)
 /* Marks, and chases the program's writes until few are left or they come as fast as they go. */
 static enum progress mark_concurrently(void)
 {
-    struct drain_limits limits = {size_max(cycle.plan.threads / 2, 1), FOREVER, &abandon};
+    struct drain_limits limits = {size_max(cycle.threads / 2, 1), FOREVER, &abandon};
     size_t pages_before = SIZE_MAX;
     for (unsigned round = 0; round < MOST_PRECLEANS; round++) {
         size_t pages = 0;
@@ -278,7 +280,7 @@ static enum progress mark_concurrently(void)
         uint64_t began = clock_now();
         if (!mark_drain(limits))
             return ABANDONED;
-        cycle.outcome.trace_time += (clock_now() - began) * limits.threads / cycle.plan.threads;
+        cycle.outcome.trace_time += (clock_now() - began) * limits.threads / cycle.threads;
         if (round > 0 && (pages <= FEW_PAGES || pages > pages_before / 8 * 7))
             break;
         pages_before = arming ? SIZE_MAX : pages;

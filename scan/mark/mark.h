@@ -10,7 +10,7 @@ extern struct marker mark_leader;
 /* Forgets outstanding work. False when out of memory. */
 bool mark_begin(void);
 
-/* Gives back the memory of stacks that have grown. */
+/* Gives back the memory of lists that have grown. */
 void mark_end(void);
 
 /* Clears the marks of a span that cannot be released meanwhile, and returns their bytes. */

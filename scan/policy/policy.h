@@ -1,6 +1,7 @@
 /* When to collect, and how. All of it runs under the collector's lock. */
 #pragma once
 
+#include "scan/policy/outcome.h"
 #include "scan/settings.h"
 
 struct plan {
@@ -10,24 +11,7 @@ struct plan {
     bool may_overlap;  /* a mark that outlasts the pause goal goes on beside the program */
     bool must_overlap; /* it will, so not even the first stop should try to finish */
     bool on_helper;    /* even clearing the marks would take too long for a thread of the program */
-    size_t threads;    /* for marking during a stop */
     size_t request_bytes;
-};
-
-/* What a completed mark found and cost. */
-struct outcome {
-    bool minor;
-    bool overlapped;
-    bool tracked;
-    size_t marked_bytes;   /* newly */
-    size_t unmarked_bytes; /* of survivors, before a minor mark */
-    size_t absent_bytes;   /* of those marked, in pages that were never touched */
-    size_t root_bytes;
-    size_t written_pages; /* that took a fault */
-    size_t allocated_meanwhile;
-    uint64_t pause_total;
-    uint64_t pause_longest;
-    uint64_t trace_time; /* in a stop with plan.threads, as measured or estimated */
 };
 
 void policy_start(void);
@@ -41,6 +25,9 @@ struct plan policy_plan_full(const char *cause);
 struct plan policy_plan_major(const char *cause);
 /* For collections that come at any time, to put every kind of them to the test. */
 struct plan policy_plan_torture(void);
+
+/* For marking during a stop. It may open files, so the world must be stopped. */
+size_t policy_marking_threads(void);
 
 /* With the world still stopped. Returns whether minor collections follow. */
 bool policy_after_mark(const struct plan *plan, const struct outcome *outcome);
