@@ -135,6 +135,51 @@ static void after_a_while(void)
     keep(window);
 }
 
+/* Each node points to the next newer one, so one stale pointer would keep all that follow. */
+static struct node {
+    struct node *next;
+    long serial;
+    char payload[32];
+} * oldest, *newest;
+
+APART void enqueue(long serial)
+{
+    struct node *node = written(sizeof *node);
+    *node = (struct node){.serial = serial};
+    newest = *(newest ? &newest->next : &oldest) = node;
+}
+
+APART void leave_address_in_dead_stack(void)
+{
+    void *frame[256] = {oldest};
+    keep(frame);
+}
+
+static void run_queue(void (*after_first)(void))
+{
+    enum { LENGTH = 32768 };
+    enqueue(0);
+    if (after_first)
+        after_first();
+    for (long serial = 1; serial < (long)(TOTAL / sizeof *oldest); serial++) {
+        enqueue(serial);
+        if (serial >= LENGTH) {
+            expect(oldest->serial == serial - LENGTH);
+            oldest = oldest->next;
+        }
+    }
+}
+
+static void linked_queue(void)
+{
+    run_queue(NULL);
+}
+
+static void linked_queue_in_dead_stack(void)
+{
+    run_queue(leave_address_in_dead_stack);
+}
+
 static void *leak_share(void *count)
 {
     leak_mixed(gettid(), TOTAL / (uintptr_t)count);
@@ -218,6 +263,8 @@ static const struct variant shapes[] = {
     ROW(inside_libc),
     ROW(among_frees),
     ROW(after_a_while),
+    ROW(linked_queue),
+    ROW(linked_queue_in_dead_stack),
     ROW(four_threads),
     ROW(short_lived_threads),
     ROW(handed_over),

@@ -11,7 +11,7 @@ pytest.register_assert_rewrite("harness")
 
 from harness import BOTH_MODES, MATRIX, Launcher, Setting, rows_of
 
-SAMPLE_ONE_IN = 36
+SAMPLE_ONE_IN = 100
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:

@@ -70,6 +70,26 @@ static void carved(void)
     enter(stack, ROOMY);
 }
 
+/* The C library is not told, so nothing marks this stack as a coroutine's. */
+APART void enter_by_hand(char *top)
+{
+    void *slots[BLOCKS];
+    make_all(slots, BLOCKS);
+    scrub();
+    void (*body)(void) = roomy_body;
+    __asm__ volatile("mov %%rsp, %%rbx; mov %0, %%rsp; call *%1; mov %%rbx, %%rsp"
+                     : "+D"(top), "+S"(body)
+                     :
+                     : "rax", "rbx", "rcx", "rdx", "r8", "r9", "r10", "r11", "memory", "cc");
+    check_all(slots, BLOCKS);
+}
+
+static void carved_by_hand(void)
+{
+    _Alignas(16) char stack[64 << 10];
+    enter_by_hand(stack + sizeof stack);
+}
+
 static void tiny(void)
 {
     char *area = fill(malloc(CANARY + TINY), CANARY, 0);
@@ -82,9 +102,16 @@ static const struct row {
     void (*run)(void);
     bool sits;
 } rows[] = {
-    {"heap", in_heap, false}, {"heap_blocked", in_heap, true}, {"mapping", in_mapping, false},
-    {"data", in_data, false}, {"carved", carved, false},       {"carved_blocked", carved, true},
-    {"tiny", tiny, false},    {"tiny_blocked", tiny, true},
+    {"heap", in_heap, false},
+    {"heap_blocked", in_heap, true},
+    {"mapping", in_mapping, false},
+    {"data", in_data, false},
+    {"carved", carved, false},
+    {"carved_blocked", carved, true},
+    {"by_hand", carved_by_hand, false},
+    {"by_hand_blocked", carved_by_hand, true},
+    {"tiny", tiny, false},
+    {"tiny_blocked", tiny, true},
 };
 
 static void *run_row(void *row)
