@@ -1,9 +1,8 @@
 #include "heap/local_heap.h"
 
-#include "heap/alias.h"
+#include "heap/filing.h"
 #include "heap/large/large.h"
 #include "heap/os/memory.h"
-#include "heap/os/message.h"
 #include "heap/sweep.h"
 #include "heap/unit_pool.h"
 
@@ -20,158 +19,6 @@ struct lock local_heaps_lock;
 
 static size_t vacant_count;
 static uint64_t no_free_slots;
-
-/* ---- Filing spans. All of this runs under the heap's lock. */
-
-/* With less room than this, allocation would switch spans too often. */
-static size_t worthwhile_room(const struct span *span)
-{
-    return size_max(span->slot_count / 8, 1);
-}
-
-static void link_partial(struct span *span)
-{
-    struct span **first = &span->owner->partial[span->size_class];
-    span->previous = NULL;
-    span->next = *first;
-    if (*first)
-        (*first)->previous = span;
-    store_relaxed(first, span);
-    span->state = SPAN_PARTIAL;
-}
-
-static void set_sparse_since(struct span *span, uint8_t since)
-{
-    bool before = span_is_sparse(span);
-    store_relaxed(&span->sparse_since, since);
-    if (span_is_sparse(span) != before)
-        add_relaxed(&heap_usage.sparse_bytes, before ? -span_bytes(span) : span_bytes(span));
-}
-
-static void unlink_partial(struct span *span)
-{
-    set_sparse_since(span, NOT_SPARSE);
-    if (span->previous)
-        span->previous->next = span->next;
-    else
-        store_relaxed(&span->owner->partial[span->size_class], span->next);
-    if (span->next)
-        span->next->previous = span->previous;
-    span->state = SPAN_FULL;
-}
-
-static void release(struct span *span)
-{
-    uintptr_t start = span->start;
-    size_t unit_count = span->unit_count;
-    if (span->aliased && !alias_discard(span))
-        return;
-    if (span->state == SPAN_PARTIAL)
-        unlink_partial(span);
-    set_sparse_since(span, NOT_SPARSE);
-    if (span->altered)
-        memory_renew(start, span_bytes(span));
-    span_destroy(span);
-    unit_pool_give(start, unit_count);
-}
-
-/* It stays closed to allocation, but counts as sparse again once it has thinned out. */
-static void review_aliased(struct span *span, size_t used)
-{
-    size_t thin = alias_thin_count(span);
-    if (used <= thin && span->sparse_since == NOT_SPARSE)
-        set_sparse_since(span, load_relaxed(&heap_usage.sparse_clock));
-    store_relaxed(&span->countdown, (int32_t)(used > thin ? used - thin : used));
-}
-
-NOINLINE void local_heap_review(struct span *span)
-{
-    if (span->state == SPAN_ACTIVE) {
-        store_relaxed(&span->countdown, INT32_MAX);
-        return;
-    }
-    size_t room = span_count_free(span);
-    if (room == span->slot_count && !heap_settings.spans_frozen) {
-        release(span);
-        return;
-    }
-    if (span->aliased) {
-        review_aliased(span, span->slot_count - room);
-        return;
-    }
-    if (span->state == SPAN_FULL && room >= worthwhile_room(span))
-        link_partial(span);
-    size_t half = (span->slot_count + 1u) / 2;
-    if (span->state == SPAN_PARTIAL && room >= half && span->sparse_since == NOT_SPARSE)
-        set_sparse_since(span, load_relaxed(&heap_usage.sparse_clock));
-    size_t next_event = room < worthwhile_room(span) ? worthwhile_room(span)
-                        : room < half                ? half
-                                                     : span->slot_count;
-    store_relaxed(&span->countdown, (int32_t)(next_event - room));
-}
-
-void local_heap_note_compacted(struct span *span)
-{
-    if (span->aliased)
-        unlink_partial(span);
-    else
-        set_sparse_since(span, COMPACTED);
-}
-
-/* Moves `returned` into `free`. Only the heap's user may. Tells whether there was any. */
-static bool absorb_returned(struct span *span)
-{
-    bool any = false;
-    store_relaxed(&span->fast_owner,
-                  span->held_count || heap_settings.free_ignored ? NULL : span->owner);
-    for (size_t word = 0; word < span_word_count(span); word++) {
-        if (!load_relaxed(&span->shared[word].returned))
-            continue;
-        uint64_t returned = __atomic_exchange_n(&span->shared[word].returned, 0, __ATOMIC_ACQUIRE);
-        uint64_t twice = returned & span->bits[word].free;
-        if (twice) {
-            struct block block = {span, word * 64 + (size_t)__builtin_ctzll(twice)};
-            message_abort("double free of %p", (void *)block_start(block));
-        }
-        store_relaxed(&span->bits[word].free, span->bits[word].free | returned);
-        span->pristine = false;
-        any = true;
-    }
-    return any;
-}
-
-/* Tells the owner that `returned` has changed. The span may have been released since, or have
- * passed to another owner: a needless visit does no harm. */
-static void notify_owner(struct span *span)
-{
-    struct local_heap *owner = load_relaxed(&span->owner);
-    if (load_relaxed(&span->fast_owner))
-        store_relaxed(&span->fast_owner, NULL);
-    if (!owner || load_relaxed(&span->in_inbox) ||
-        __atomic_exchange_n(&span->in_inbox, true, __ATOMIC_SEQ_CST))
-        return;
-    span->inbox_next = load_relaxed(&owner->inbox);
-    while (!__atomic_compare_exchange_n(&owner->inbox, &span->inbox_next, span, true,
-                                        __ATOMIC_RELEASE, __ATOMIC_RELAXED))
-        continue;
-}
-
-static void drain_inbox(struct local_heap *heap)
-{
-    if (!load_relaxed(&heap->inbox))
-        return;
-    struct span *next = __atomic_exchange_n(&heap->inbox, NULL, __ATOMIC_ACQUIRE);
-    for (struct span *span = next; span; span = next) {
-        next = span->inbox_next;
-        __atomic_store_n(&span->in_inbox, false, __ATOMIC_SEQ_CST);
-        if (load_relaxed(&span->owner) != heap) {
-            notify_owner(span);
-        } else if (span->state != SPAN_ACTIVE) {
-            absorb_returned(span);
-            local_heap_review(span);
-        }
-    }
-}
 
 /* ---- Refilling a bin */
 
@@ -216,8 +63,8 @@ static void retire(struct bin *bin)
         return;
     span->state = SPAN_FULL;
     span->pristine = false;
-    absorb_returned(span);
-    local_heap_review(span);
+    filing_absorb_returned(span);
+    filing_review(span);
 }
 
 static void activate(struct local_heap *heap, struct span *span)
@@ -227,7 +74,7 @@ static void activate(struct local_heap *heap, struct span *span)
     span->state = SPAN_ACTIVE;
     store_relaxed(&span->settled, false);
     store_relaxed(&span->countdown, INT32_MAX);
-    absorb_returned(span);
+    filing_absorb_returned(span);
     heap->bins[span->size_class].span = span;
     heap->bins[span->size_class].slot_bytes = span->slot_bytes;
     heap->unreported_offer += span_count_free(span) * span->slot_bytes;
@@ -235,15 +82,6 @@ static void activate(struct local_heap *heap, struct span *span)
         add_relaxed(&heap_usage.offered, heap->unreported_offer);
         heap->unreported_offer = 0;
     }
-}
-
-static struct span *take_partial(struct local_heap *heap, unsigned size_class)
-{
-    drain_inbox(heap);
-    struct span *span = heap->partial[size_class];
-    if (span)
-        unlink_partial(span);
-    return span;
 }
 
 /* Room in the spans of threads that have ended. */
@@ -259,7 +97,7 @@ static struct span *steal_partial(struct local_heap *thief, unsigned size_class)
             !(load_relaxed(&heap->partial[size_class]) || load_relaxed(&heap->inbox)) ||
             !lock_try(&heap->lock))
             continue;
-        if (heap->vacant && (span = take_partial(heap, size_class))) {
+        if (heap->vacant && (span = filing_take_partial(heap, size_class))) {
             store_relaxed(&span->fast_owner, NULL);
             store_relaxed(&span->owner, thief);
         }
@@ -309,7 +147,7 @@ static struct span *find_span(struct local_heap *heap, unsigned size_class,
 {
     if (!heap_may_grow(0, allowance))
         return NULL;
-    struct span *span = take_partial(heap, size_class);
+    struct span *span = filing_take_partial(heap, size_class);
     if (!span && load_relaxed(&vacant_count))
         span = steal_partial(heap, size_class);
     return span ? span : take_new(heap, size_class, allowance);
@@ -354,7 +192,7 @@ void local_heap_rewind(struct local_heap *heap)
     lock_acquire(&heap->lock);
     for (unsigned size_class = 0; size_class < CLASS_COUNT; size_class++) {
         struct bin *bin = &heap->bins[size_class];
-        if (!bin->span || !absorb_returned(bin->span))
+        if (!bin->span || !filing_absorb_returned(bin->span))
             continue;
         if (span_count_free(bin->span) < bin->span->slot_count) {
             advance_from(heap, bin, 0);
@@ -381,7 +219,7 @@ static void free_as_owner(struct block block)
     struct local_heap *heap = span->owner;
     lock_acquire(&heap->lock);
     store_relaxed(word, *word | slot_bit(block.slot));
-    local_heap_review(span);
+    filing_review(span);
     lock_release(&heap->lock);
 }
 
@@ -391,7 +229,7 @@ static NOINLINE void review_for_owner(struct span *span, struct local_heap *owne
     if (!lock_try(&owner->lock))
         return;
     if (load_relaxed(&span->owner) == owner)
-        local_heap_review(span);
+        filing_review(span);
     lock_release(&owner->lock);
 }
 
@@ -404,7 +242,7 @@ static bool free_as_stranger(struct block block, struct local_heap *owner)
     size_t quarter = size_min(span->slot_count, 64) / 4;
     if (__atomic_fetch_or(&span->shared[word].returned, bit, __ATOMIC_SEQ_CST) & bit)
         return false;
-    notify_owner(span);
+    filing_notify_owner(span);
     bool thinned_out = allocated == bit || bit_count(allocated) == quarter;
     if (thinned_out && load_relaxed(&span->state) != SPAN_ACTIVE)
         review_for_owner(span, owner);
@@ -430,7 +268,7 @@ void local_heap_flush(struct local_heap *heap)
             count_active((unsigned)size_class, false);
         retire(&heap->bins[size_class]);
     }
-    drain_inbox(heap);
+    filing_drain_inbox(heap);
     lock_release(&heap->lock);
 }
 

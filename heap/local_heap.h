@@ -64,13 +64,6 @@ void local_heap_rewind(struct local_heap *heap);
 /* Frees an allocated small block from any thread. False if it was freed meanwhile. */
 bool local_heap_free(struct block block);
 
-/* Files a span by its free room, or releases it. The caller holds its lock. */
-void local_heap_review(struct span *span);
-
-/* Compaction has dealt with a span that has room: it is closed if aliased, and otherwise left alone
- * until it has been allocated from again. The caller holds its lock. */
-void local_heap_note_compacted(struct span *span);
-
 /* Gives up the active spans and reviews the inbox, so that empty spans are released. */
 void local_heap_flush(struct local_heap *heap);
 

@@ -1,5 +1,6 @@
 #include "heap/sweep.h"
 
+#include "heap/filing.h"
 #include "heap/large/large.h"
 #include "heap/local_heap.h"
 #include "heap/probation.h"
@@ -31,7 +32,7 @@ struct lock *span_lock(struct span *span)
 void span_review(struct span *span)
 {
     if (span->state != SPAN_LARGE)
-        local_heap_review(span);
+        filing_review(span);
     else if (span_count_free(span))
         large_release(span);
 }

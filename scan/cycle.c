@@ -4,20 +4,17 @@
  * first attempt has no deadline. */
 #include "scan/cycle.h"
 
-#include "heap/alias.h"
 #include "heap/os/clock.h"
 #include "heap/os/message.h"
 #include "heap/sweep.h"
-#include "scan/copy/pin_check.h"
 #include "scan/copy/relocate.h"
+#include "scan/journal.h"
 #include "scan/mark/mark.h"
 #include "scan/mark/verify.h"
 #include "scan/roots/mappings.h"
 #include "scan/threads/helper.h"
 #include "scan/tracking/barrier.h"
 #include "scan/tracking/cards.h"
-
-#include <string.h>
 
 /* The last attempt runs to the end, however long that takes. */
 enum { MOST_ATTEMPTS = 5, MOST_PRECLEANS = 8, FEW_PAGES = 128 };
@@ -37,27 +34,9 @@ static struct cycle {
     enum progress progress;
 } cycle;
 
-static struct gc_stats stats;
 static uint32_t overlapping;
 static bool abandon;
 static bool heap_is_protected;
-
-struct gc_stats gc_stats_read(void)
-{
-    struct gc_stats now = stats;
-    now.heap_bytes = load_relaxed(&heap_usage.bytes);
-    now.peak_heap_bytes = load_relaxed(&heap_usage.peak_bytes);
-    now.held_bytes = load_relaxed(&heap_usage.held_bytes);
-    now.reclaimed_bytes = load_relaxed(&heap_usage.reclaimed_bytes);
-    now.copied_bytes = copy_totals.copied_bytes;
-    now.relocated_bytes = copy_totals.relocated_bytes;
-    now.aliased_bytes = alias_bytes();
-    memcpy(now.pinned_bytes, copy_totals.pinned_bytes, sizeof now.pinned_bytes);
-    now.live_bytes = policy_live_bytes();
-    now.no_tracking_reason =
-        gc_settings.tracking == TRACK_NEVER ? "it is turned off" : barrier_lack();
-    return now;
-}
 
 /* ---- Preparing the marks */
 
@@ -290,50 +269,17 @@ static enum progress mark_concurrently(void)
 
 /* ---- The whole */
 
-static void publish(struct gc_event event, size_t bytes_after)
-{
-    event.number = stats.minor + stats.major + stats.skipped;
-    event.pause = cycle.outcome.pause_longest;
-    event.tracking = cycle.outcome.tracked ? "on" : barrier_lack() ? "unavailable" : "off";
-    event.held_bytes = load_relaxed(&heap_usage.held_bytes);
-    event.bytes_after = bytes_after;
-    if (gc_settings.on_event)
-        gc_settings.on_event(&event);
-}
-
-static void count_pauses(void)
-{
-    stats.pause_total += cycle.outcome.pause_total;
-    stats.pause_max = size_max(stats.pause_max, cycle.outcome.pause_longest);
-}
-
-void cycle_note_pause(const char *cause, const char *kind, uint64_t pause, size_t bytes_before)
-{
-    cycle.outcome = (struct outcome){.pause_total = pause, .pause_longest = pause};
-    count_pauses();
-    publish((struct gc_event){.cause = cause, .kind = kind, .bytes_before = bytes_before},
-            load_relaxed(&heap_usage.bytes));
-}
-
 static void conclude(void)
 {
     struct outcome *outcome = &cycle.outcome;
-    count_pauses();
-    stats.write_tracking |= outcome->tracked;
     store_relaxed(&heap_settings.spans_frozen, false);
-    if (cycle.progress == FINISHED) {
-        ++*(outcome->minor ? &stats.minor : &stats.major);
-        cycle.event.kind = outcome->minor ? "minor" : outcome->overlapped ? "concurrent" : "major";
-        publish(cycle.event, policy_live_bytes() + load_relaxed(&heap_usage.held_bytes));
-    } else if (cycle.progress == FAILED) {
-        if (!stats.skipped++)
-            message_print("not collecting: %s", cycle.event.skip_reason);
-        stats.skip_reason = cycle.event.skip_reason;
-        cycle.event.kind = "skipped";
+    if (cycle.progress == FAILED)
         policy_after_skip();
-        publish(cycle.event, cycle.event.bytes_before);
-    } else {
+    if (cycle.progress == ABANDONED) {
         policy_after_abandon();
+        journal_pauses(outcome);
+    } else {
+        journal_collection(cycle.event, outcome);
     }
     if (cycle.progress != FINISHED && outcome->overlapped)
         sweep_begin_review();
@@ -463,9 +409,7 @@ void cycle_abandon(void)
 
 void cycle_after_fork(void)
 {
-    stats = (struct gc_stats){0};
-    heap_usage.reclaimed_bytes = 0;
-    heap_usage.peak_bytes = heap_usage.bytes;
+    journal_after_fork();
     overlapping = false;
     heap_is_protected = false;
     barrier_forget();

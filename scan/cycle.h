@@ -10,9 +10,6 @@ bool cycle_run(struct plan plan);
 /* Counts a collection that did not take place, and says why if this is the first. */
 void cycle_skip(const char *cause, const char *reason);
 
-/* Counts and logs a stop that was made for copying. */
-void cycle_note_pause(const char *cause, const char *kind, uint64_t pause, size_t bytes_before);
-
 /* Whether a helper has the lock. */
 bool cycle_overlaps(void);
 
@@ -22,5 +19,5 @@ void cycle_await_overlap(uint64_t timeout);
 /* Asks the helper to give up. */
 void cycle_abandon(void);
 
-/* In the child of a fork, whose statistics are its own. */
+/* In the child of a fork. */
 void cycle_after_fork(void);

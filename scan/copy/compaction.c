@@ -1,6 +1,7 @@
 #include "scan/copy/compaction.h"
 
 #include "heap/alias.h"
+#include "heap/filing.h"
 #include "heap/os/clock.h"
 #include "heap/os/message.h"
 #include "heap/os/proc.h"
@@ -8,8 +9,9 @@
 #include "heap/unit_pool.h"
 #include "scan/copy/pin_check.h"
 #include "scan/copy/undo.h"
-#include "scan/cycle.h"
+#include "scan/journal.h"
 #include "scan/roots/mappings.h"
+#include "scan/settings.h"
 
 #define LASTING_TIME (400 * MILLISECOND)
 #define FIRST_FORK_BACKOFF SECOND
@@ -122,7 +124,7 @@ static bool compact(struct span *span)
         return true;
     if (refusal) {
         copy_totals.pinned_bytes[refusal] += count_used(span) * span->slot_bytes;
-        local_heap_note_compacted(span);
+        filing_note_compacted(span);
         return true;
     }
     if (span_may_be_copied(span) &&
@@ -134,7 +136,7 @@ static bool compact(struct span *span)
         episode.islands -= islands_made_by(span);
     }
     bool granted = alias_span(span, &copy_totals.copied_bytes);
-    local_heap_note_compacted(span);
+    filing_note_compacted(span);
     if (span->aliased) {
         episode.islands += islands_made_by(span);
         review_in_stop(span);
@@ -172,7 +174,7 @@ static void run_slice(void *unused)
     if (!episode.running)
         alias_close();
     world_release(&world);
-    cycle_note_pause("fragmentation", "alias", clock_now() - began, before);
+    journal_stop("fragmentation", "alias", clock_now() - began, before);
 }
 
 static void continue_episode(void)

@@ -1,8 +1,10 @@
 #include "scan/copy/undo.h"
 
 #include "heap/alias.h"
+#include "heap/filing.h"
 #include "scan/copy/pin_check.h"
-#include "scan/cycle.h"
+#include "scan/journal.h"
+#include "scan/settings.h"
 #include "scan/threads/stop.h"
 
 enum { POLITE_TRIES = 2, MOST_TRIES = 4 };
@@ -17,7 +19,7 @@ struct undoing {
 void review_in_stop(struct span *span)
 {
     heap_settings.spans_frozen = true;
-    local_heap_review(span);
+    filing_review(span);
     heap_settings.spans_frozen = false;
 }
 
@@ -95,7 +97,7 @@ static void run_slice(void *argument)
         undo_until(undoing, insist ? FOREVER : deadline);
     }
     world_release(&world);
-    cycle_note_pause("remapping", "unalias", clock_now() - began, before);
+    journal_stop("remapping", "unalias", clock_now() - began, before);
 }
 
 bool undo_aliases(struct range range)

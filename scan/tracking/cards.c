@@ -1,6 +1,7 @@
 #include "scan/tracking/cards.h"
 
 #include "heap/os/clock.h"
+#include "heap/sweep.h"
 #include "scan/mark/mark.h"
 #include "scan/tracking/barrier.h"
 
