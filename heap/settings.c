@@ -15,8 +15,10 @@ void heap_usage_grow(size_t bytes)
 size_t heap_demand(size_t bytes)
 {
     size_t large = load_relaxed(&heap_usage.large_bytes) + (bytes >= HUGE_BLOCK_BYTES ? bytes : 0);
+    /* More active spans than one thread can have means many threads, which touch little of each. */
+    size_t untouched = size_minus(load_relaxed(&heap_usage.active_bytes), 8 * MIB) / 8 * 7;
     return size_minus(load_relaxed(&heap_usage.bytes) + bytes,
-                      size_min(large, load_relaxed(&heap_usage.excused_bytes)));
+                      untouched + size_min(large, load_relaxed(&heap_usage.excused_bytes)));
 }
 
 bool heap_within_budget(size_t bytes)

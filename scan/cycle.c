@@ -343,7 +343,7 @@ static void carry_on_as_helper(void *unused)
 static bool hand_to_helper(void)
 {
     store_relaxed(&heap_settings.budget_bytes,
-                  size_max(policy_target_bytes(), cycle.event.bytes_before + 2 * MIB));
+                  size_max(policy_target_bytes(), heap_demand(0) + 2 * MIB));
     store_release(&overlapping, true);
     uint64_t mask = sys_block_signals();
     bool started = helper_start(0, carry_on_as_helper, NULL);

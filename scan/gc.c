@@ -135,7 +135,7 @@ static bool collect(struct plan plan)
 static void throttle(size_t request_bytes)
 {
     size_t target = load_relaxed(&heap_settings.budget_bytes);
-    size_t demand = load_relaxed(&heap_usage.bytes) + request_bytes;
+    size_t demand = heap_demand(request_bytes);
     if (demand <= target)
         return;
     /* The further past the target, the more bounding the heap comes before short stalls. */

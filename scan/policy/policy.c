@@ -43,8 +43,7 @@ static double trace_time_per_byte;
 static struct milestone milestone_now(void)
 {
     return (struct milestone){clock_now(), load_relaxed(&heap_usage.offered),
-                              load_relaxed(&heap_usage.garbage_bytes),
-                              load_relaxed(&heap_usage.bytes)};
+                              load_relaxed(&heap_usage.garbage_bytes), heap_demand(0)};
 }
 
 static void set_budget(size_t bytes, size_t further_offer)
@@ -95,7 +94,7 @@ static bool may_track(void)
 
 static uint64_t predicted_trace_time(void)
 {
-    size_t bytes = facts.fruitful ? marked_bytes : load_relaxed(&heap_usage.bytes);
+    size_t bytes = facts.fruitful ? marked_bytes : heap_demand(0);
     return (uint64_t)(trace_time_per_byte * (double)bytes);
 }
 
@@ -174,7 +173,7 @@ struct plan policy_plan(size_t request_bytes)
     size_t crowded = size_max(sizing.target_bytes, last_major.bytes) +
                      size_max(sizing.headroom_bytes / 4, minors_young_bytes(&sizing));
     bool minor = minors_active() && promoted < size_max(room, sizing.headroom_bytes / 4) &&
-                 load_relaxed(&heap_usage.bytes) < crowded;
+                 heap_demand(0) < crowded;
     struct plan plan = plan_of_kind(minor, minor ? "allocation" : sizing.cause);
     plan.request_bytes = request_bytes;
     return plan;
@@ -199,7 +198,7 @@ bool policy_idle_may_pay(void)
 
 bool policy_idle_work_due(void)
 {
-    size_t growth = size_minus(load_relaxed(&heap_usage.bytes), last_major.bytes);
+    size_t growth = size_minus(heap_demand(0), last_major.bytes);
     return growth >= size_max(LEAST_IDLE_WORK_BYTES / 2, marked_bytes / 8);
 }
 
@@ -307,7 +306,7 @@ void policy_after_abandon(void)
 
 void policy_after_skip(void)
 {
-    size_t bytes = load_relaxed(&heap_usage.bytes);
+    size_t bytes = heap_demand(0);
     minors_stop();
     sizing.target_bytes = sizing.latest_bytes = bytes + size_max(bytes / 2, 2 * MIB);
 }

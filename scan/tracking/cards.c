@@ -64,11 +64,18 @@ void cards_untrack_except(bool (*wanted)(struct span *span))
     struct range gap = heap_addresses();
     uintptr_t end = gap.end;
     barrier_cover_heap();
-    FOR_EACH_SPAN(span)
-        if (wanted(span)) {
-            barrier_lift((struct range){gap.start, span->start});
-            gap.start = span->start + span_bytes(span);
+    FOR_EACH_SPAN(span) {
+        struct lock *lock = span_lock(span);
+        struct range kept = {0};
+        if (lock && wanted(span))
+            kept = (struct range){span->start, span->start + span_bytes(span)};
+        if (lock)
+            lock_release(lock);
+        if (kept.start) {
+            barrier_lift((struct range){gap.start, kept.start});
+            gap.start = kept.end;
         }
+    }
     barrier_lift((struct range){gap.start, end});
 }
 
