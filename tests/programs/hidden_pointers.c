@@ -13,6 +13,8 @@ static union secret {
 } secrets[8 * HIDDEN / SMALL];
 
 static char *origin;
+/* Added to the id in each pattern. Restoring the old bytes would hide a write. */
+static int version;
 
 static void by_xor(union secret *secret, char **block)
 {
@@ -57,7 +59,7 @@ static const struct row {
 
 APART void hide(int id, char *block)
 {
-    fill(block, row->size, id);
+    fill(block, row->size, id + version);
     row->code(&secrets[id], &block);
 }
 
@@ -82,11 +84,12 @@ APART void grow_and_shrink(void)
 
 APART void give_away(int count)
 {
+    version = row->giveaway == WRITE;
     for (int id = 0; id < count; id++) {
         char *block = reveal(id);
         verify(block, row->size, id);
         if (row->giveaway == WRITE) {
-            fill(block, row->size, -2);
+            hide(id, block);
         } else if (id == count / 2 && row->giveaway == REALLOC) {
             hide(id, realloc(block, row->size + 1));
         } else if (id == count / 2) {
@@ -96,10 +99,6 @@ APART void give_away(int count)
     }
     scrub();
     leak(128);
-    for (int id = 0; id < count && row->giveaway == WRITE; id++) {
-        verify(reveal(id), row->size, -2);
-        hide(id, reveal(id));
-    }
 }
 
 int main(int argc, char **argv)
@@ -120,5 +119,5 @@ int main(int argc, char **argv)
     }
     grow_and_shrink();
     for (int id = 0; id < count; id++)
-        verify(reveal(id), row->size, id);
+        verify(reveal(id), row->size, id + version);
 }

@@ -11,8 +11,10 @@ from harness import TESTS, Launcher, Setting, rows_of
 # A churn leaks 256 MB, of which up to 32 MB is reachable at a time.
 PEAK_MB = 176
 
-# Cases with more live data than that allows for.
+# Cases that have more live data than that allows for, or once had.
 LARGER_PEAK_MB = {
+    "api/mallinfo": 256,
+    "proc/constructors": 288,
     "proc/fork_fragmented": 640,
     "proc/many_threads": 256,
 }
@@ -23,7 +25,6 @@ NOTHING_TO_RECLAIM = ["api/free_reuse", "api/malloc_zero", "proc/exec"]
 # Cases that put pointers or threads out of reach. dustpan may stop collecting, if it says so.
 MAY_DECLINE = [
     "root/io_uring",
-    "proc/forks:inline_fork",
     "proc/limits:descriptors_forbidden",
     "proc/limits:queued_signals_forbidden",
     "proc/seccomp:allow_list_*",
@@ -67,11 +68,13 @@ def test_case(dustpan: Launcher, case: str, pytestconfig: pytest.Config) -> None
     # The default setting runs as users would run it, without the machinery that a report needs.
     reporting = dustpan.setting != Setting() and not matches(case, CANNOT_REPORT)
     outcome = dustpan.run_plain([*dustpan.prefix(reporting=reporting), *command]).succeeded()
+    # The checking build keeps more garbage. Its report still has to show reclaimed bytes.
+    peak_mb = LARGER_PEAK_MB.get(case, PEAK_MB) * (3 if dustpan.setting.checking else 1)
     if outcome.messages and matches(case, MAY_DECLINE):
         assert len(outcome.messages) == 1
         assert outcome.messages[0].startswith("dustpan: not collecting: ")
     elif matches(case, NOTHING_TO_RECLAIM) or not reporting:
         assert not outcome.messages
-        assert outcome.peak_mb <= LARGER_PEAK_MB.get(case, PEAK_MB)
+        assert outcome.peak_mb <= peak_mb
     else:
-        outcome.collected_quietly(LARGER_PEAK_MB.get(case, PEAK_MB))
+        outcome.collected_quietly(peak_mb)

@@ -4,20 +4,41 @@ import random
 
 import pytest
 
-from harness import BOTH_MODES, MATRIX, Launcher
+from harness import BOTH_MODES, MATRIX, Launcher, Outcome
 
 TORTURE = [20, 1000, 50000]
+
+# Options, by the field of the report that shows them at work.
+COPYING = {
+    "copied_bytes": ["copy-stress=on"],
+    "relocated_bytes": ["copy=relocate", "copy-check=on"],
+}
+
+RUNS = len(TORTURE) * (len(BOTH_MODES + MATRIX) + len(COPYING))
+
+
+def mutate(dustpan: Launcher, config: pytest.Config, torture: int, *options: str) -> Outcome:
+    seed, seconds = torture, 2
+    if soak_seconds := config.option.soak_seconds:
+        seed, seconds = random.getrandbits(32), max(seconds, round(soak_seconds / RUNS))
+    print(f"seed {seed}")
+    command = [dustpan.program("mutator"), str(seed), str(seconds)]
+    # With no probation, a block that is wrongly found dead is reused at once.
+    options = (f"torture={torture}", "probation=0", *options)
+    outcome = dustpan.run(command, *options, timeout=seconds + 120).collected_quietly(peak_mb=512)
+    assert int(outcome.stdout.split()[0]) > 0
+    return outcome
 
 
 @pytest.mark.matrix
 @pytest.mark.parametrize("torture", TORTURE)
 def test_mutator(dustpan: Launcher, torture: int, pytestconfig: pytest.Config) -> None:
-    seed, seconds = torture, 2
-    if soak_seconds := pytestconfig.option.soak_seconds:
-        runs = len(TORTURE) * len(BOTH_MODES + MATRIX)
-        seed, seconds = random.getrandbits(32), max(seconds, round(soak_seconds / runs))
-    print(f"seed {seed}")
-    command = [dustpan.program("mutator"), str(seed), str(seconds)]
-    # With no probation, a block that is wrongly found dead is reused at once.
-    outcome = dustpan.run(command, f"torture={torture}", "probation=0", timeout=seconds + 120)
-    assert int(outcome.collected_quietly(peak_mb=512).stdout.split()[0]) > 0
+    mutate(dustpan, pytestconfig, torture)
+
+
+@pytest.mark.parametrize("torture", TORTURE)
+@pytest.mark.parametrize("field", COPYING)
+def test_mutator_with_copying(
+    dustpan: Launcher, field: str, torture: int, pytestconfig: pytest.Config
+) -> None:
+    assert mutate(dustpan, pytestconfig, torture, *COPYING[field]).total(field) > 0

@@ -1,4 +1,5 @@
 /* However a process is copied, both sides go on collecting, and their writes stay their own. */
+#include "preload/dustpan.h"
 #include "tests/support/case.h"
 
 #include <linux/sched.h>
@@ -46,6 +47,8 @@ static pid_t clone3_syscall(void)
 
 static pid_t inline_fork(void)
 {
+    /* Copied unseen in the middle of a mark, a child could only go on without collections. */
+    dustpan_collect();
     return (pid_t)inline_syscall(SYS_fork, 0, 0, 0, 0);
 }
 
