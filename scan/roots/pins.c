@@ -201,8 +201,20 @@ static size_t queue_room(const struct pin *pin, struct backlogs backlogs)
     }
 }
 
+static bool a_thread_may_be_taking_a_signal(void)
+{
+    for (const struct thread *thread = threads; thread; thread = thread->next) {
+        const struct system_call *call =
+            thread->state == THREAD_HELD ? thread->position.call : NULL;
+        if (call && call->number != SYS_futex)
+            return true;
+    }
+    return false;
+}
+
 static void drop_needless(struct backlogs backlogs)
 {
+    bool signals_need_grace = a_thread_may_be_taking_a_signal();
     /* A tally that is displaced starts again, which only keeps more. */
     struct tally tallies[TALLY_COUNT] = {0};
     for (size_t at = pin_count; at-- > 0;) {
@@ -215,6 +227,8 @@ static void drop_needless(struct backlogs backlogs)
         if (!tally->valid || tally->key != pin->key || tally->holder != pin->holder)
             *tally = (struct tally){pin->key, queue_room(pin, backlogs), pin->holder, true};
         pin->needless = tally->room == 0;
+        if (pin->needless && pin->holder == PIN_SIGNAL && !signals_need_grace)
+            pin->pointer = 0;
         tally->room = size_minus(tally->room, pin->holder == PIN_SOCKET ? FILTER_POINTER_BYTES : 1);
     }
 }
