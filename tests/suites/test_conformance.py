@@ -68,7 +68,7 @@ def test_case(dustpan: Launcher, case: str, pytestconfig: pytest.Config) -> None
     # The default setting runs as users would run it, without the machinery that a report needs.
     reporting = dustpan.setting != Setting() and not matches(case, CANNOT_REPORT)
     outcome = dustpan.run_plain([*dustpan.prefix(reporting=reporting), *command]).succeeded()
-    # The checking build keeps more garbage. Its report still has to show reclaimed bytes.
+    # The checking build needs more memory. Its report still has to show reclaimed bytes.
     peak_mb = LARGER_PEAK_MB.get(case, PEAK_MB) * (3 if dustpan.setting.checking else 1)
     if outcome.messages and matches(case, MAY_DECLINE):
         assert len(outcome.messages) == 1
