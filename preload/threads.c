@@ -6,6 +6,7 @@
 #include "preload/signals/stacks.h"
 #include "preload/signals/stop_signal.h"
 #include "preload/start.h"
+#include "scan/gc.h"
 #include "scan/threads/stop.h"
 
 #include <pthread.h>
@@ -126,6 +127,8 @@ EXPORT int pthread_create(pthread_t *handle, const pthread_attr_t *attributes,
     thread->start_routine = routine;
     thread->start_argument = (uintptr_t)argument;
     int error = NEXT(pthread_create)(handle, attributes, begin_thread, thread);
+    if (error == EAGAIN && gc_yield_mappings())
+        error = NEXT(pthread_create)(handle, attributes, begin_thread, thread);
     if (error)
         store_release(&thread->state, THREAD_GONE);
     stop_signal_install();

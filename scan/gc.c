@@ -1,8 +1,10 @@
 #include "scan/gc.h"
 
+#include "heap/alias.h"
 #include "heap/heap.h"
 #include "heap/os/clock.h"
 #include "heap/os/fpu.h"
+#include "heap/os/memory.h"
 #include "heap/os/sandbox.h"
 #include "heap/sweep.h"
 #include "scan/copy/compaction.h"
@@ -262,6 +264,15 @@ uint64_t gc_tick(void)
     uint64_t wait = load_relaxed(&declined) ? 0 : compaction_tick();
     leave();
     return wait && (!delay || wait < delay) ? wait : delay;
+}
+
+bool gc_yield_mappings(void)
+{
+    if (!alias_bytes() || !memory_mappings_are_scarce() || !gc_exclude())
+        return false;
+    compaction_disable();
+    gc_admit();
+    return !alias_bytes();
 }
 
 bool gc_exclude(void)

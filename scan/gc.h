@@ -32,6 +32,10 @@ uint64_t gc_tick(void);
 /* From now on nothing is reclaimed, for this static reason. */
 void gc_decline(const char *reason);
 
+/* A call has failed for want of memory. If aliases are what has used up the process's mappings,
+ * undoes them for good and returns true. */
+bool gc_yield_mappings(void);
+
 /* Keeps collections out, and ends any that is under way, with its helpers. False, with nothing to
  * undo, if this thread already does so or the wait takes seconds. */
 bool gc_exclude(void);

@@ -40,6 +40,21 @@ bool memory_purge(uintptr_t start, size_t bytes)
     return sys(SYS_madvise, start, bytes, MADV_DONTNEED) == 0;
 }
 
+bool memory_mappings_are_scarce(void)
+{
+    /* Shared mappings never merge. */
+    long probes[4];
+    bool scarce = false;
+    for (size_t at = 0; at < COUNT_OF(probes); at++) {
+        probes[at] = sys(SYS_mmap, 0, PAGE_BYTES, PROT_NONE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+        scarce |= probes[at] == -ENOMEM;
+    }
+    for (size_t at = 0; at < COUNT_OF(probes); at++)
+        if (probes[at] >= 0)
+            memory_unmap((uintptr_t)probes[at], PAGE_BYTES);
+    return scarce;
+}
+
 static uintptr_t claim_addresses(size_t bytes)
 {
     bytes = align_up(bytes, PIECE_BYTES);

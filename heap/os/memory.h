@@ -36,3 +36,6 @@ INLINE bool area_ensure(struct area *area, size_t bytes)
 
 /* Replaces mapped pages by new ones, which undoes mprotect, madvise and mlock. */
 bool memory_renew(uintptr_t start, size_t bytes);
+
+/* Whether the process is within a few mappings of vm.max_map_count. */
+bool memory_mappings_are_scarce(void);

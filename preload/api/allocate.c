@@ -31,7 +31,7 @@ static NOINLINE void *allocate_with_collector(struct local_heap *heap, struct re
     gc_make_room(growth);
     ticker_watch();
     void *block = heap_allocate(heap, request, WITHIN_MAXIMUM);
-    if (!block && gc_recover(growth)) {
+    if (!block && (gc_yield_mappings() || gc_recover(growth))) {
         heap_trim();
         block = heap_allocate(heap, request, WITHIN_MAXIMUM);
     }

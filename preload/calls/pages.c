@@ -52,6 +52,17 @@ static long alter_heap_pages(const struct call *call)
     return result;
 }
 
+/* For calls that need a mapping, and that change nothing when they fail for want of one. */
+static long call_needing_mappings(const struct call *call)
+{
+    int error = errno;
+    long result = call_through(call);
+    if ((int)result != -1 || errno != ENOMEM || !thread_self || !gc_yield_mappings())
+        return result;
+    errno = error;
+    return call_through(call);
+}
+
 long call_alter_pages(const struct call *call)
 {
     if (!range_is_empty(range_overlap(range_of(call), heap_addresses())))
@@ -59,7 +70,7 @@ long call_alter_pages(const struct call *call)
     if ((call->number == SYS_mprotect || call->number == SYS_pkey_mprotect) &&
         !(call->args[2] & PROT_WRITE))
         roots_note_write_revoked(range_of(call));
-    return call_through(call);
+    return call_needing_mappings(call);
 }
 
 long call_lock_all(const struct call *call)
@@ -79,7 +90,7 @@ long call_lock_all(const struct call *call)
 long call_map(const struct call *call)
 {
     if (range_is_empty(range_overlap(range_of(call), ZONE)) || !call->args[0])
-        return call_through(call);
+        return call_needing_mappings(call);
     if ((call->args[3] & MAP_FIXED) && heap_has((uintptr_t)call->args[0]))
         return alter_heap_pages(call);
     if (call->args[3] & MAP_FIXED_NOREPLACE) {
@@ -93,5 +104,5 @@ long call_map(const struct call *call)
     /* Some runtimes scatter their mappings by random hints. */
     struct call unhinted = *call;
     unhinted.args[0] = 0;
-    return call_through(&unhinted);
+    return call_needing_mappings(&unhinted);
 }

@@ -403,6 +403,9 @@ static void no_mappings_left(void)
     long limit = map_limit();
     alias_all();
     take_mappings(limit);
+    /* Aliases have made way for the program's own. */
+    for (int id = 0; id < KEPT; id += KEPT / 8)
+        expect(!is_alias(blocks[id]));
     part_ways(fork());
 }
 
