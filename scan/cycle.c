@@ -11,6 +11,7 @@
 #include "scan/journal.h"
 #include "scan/mark/mark.h"
 #include "scan/mark/verify.h"
+#include "scan/policy/overlap.h"
 #include "scan/roots/mappings.h"
 #include "scan/threads/helper.h"
 #include "scan/tracking/barrier.h"
@@ -155,7 +156,7 @@ static enum progress queue_roots(const struct stopped_world *world, uint64_t dea
     if (tracked && (minor_start || !first)) {
         if (!note_writes(minor_start ? is_old : any_span, &pages))
             return fail(NO_MEMORY);
-        cycle.outcome.written_pages += pages;
+        cycle.outcome.written_pages += cards_faulted_pages();
         cards_done = cards_scan(minor_start ? age_to_remember() : 0, deadline);
     }
     if ((failure = mark_memory_roots(world, &cycle.outcome.root_bytes)))
@@ -167,7 +168,8 @@ static bool drain(size_t thread_count, uint64_t deadline)
 {
     uint64_t began = clock_now();
     bool done = mark_drain((struct drain_limits){thread_count, deadline, NULL});
-    cycle.outcome.trace_time += clock_now() - began;
+    if (cycle.attempts == 1)
+        cycle.outcome.trace_time += clock_now() - began;
     return done;
 }
 
@@ -254,12 +256,18 @@ static enum progress mark_concurrently(void)
             return fail(NO_MEMORY);
         /* The first look finds pages that were never protected, rather than faults. */
         bool arming = round == 0 && cycle.attempts == 1;
-        cycle.outcome.written_pages += arming ? 0 : pages;
+        cycle.outcome.written_pages += arming ? 0 : cards_faulted_pages();
+        if (overlap_is_hopeless(&cycle.outcome)) {
+            cycle.plan.may_overlap = false;
+            break;
+        }
         cards_scan(0, FOREVER);
         uint64_t began = clock_now();
         if (!mark_drain(limits))
             return ABANDONED;
-        cycle.outcome.trace_time += (clock_now() - began) * limits.threads / cycle.threads;
+        /* A stopped mark would have had no later round. */
+        if (arming)
+            cycle.outcome.trace_time += (clock_now() - began) * limits.threads / cycle.threads;
         if (round > 0 && (pages <= FEW_PAGES || pages > pages_before / 8 * 7))
             break;
         pages_before = arming ? SIZE_MAX : pages;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "preload/sites/frames.h"
+#include "preload/sites/stack_bounds.h"
 
 /* Where a frame is. `address` lies inside the call instruction, or is the interrupted one. */
 struct position {
@@ -52,12 +53,18 @@ INLINE enum step_result step_up(const struct frame *frame, struct position *posi
     if (unlikely(!frame->plain))
         return step_unusually(frame, position, step);
     position->sp += (uintptr_t)rule->cfa.offset;
+    if (unlikely(!stack_can_read((const uintptr_t *)position->sp - 1)))
+        return STEP_UNSURE;
     step->return_slot = (const uintptr_t *)position->sp - 1;
     step->return_word = *step->return_slot;
     position->address = step->return_word - 1;
     if (rule->bp.base == CFI_FROM_CFA) {
-        step->bp_slot = (const uintptr_t *)(position->sp + (uintptr_t)(intptr_t)rule->bp.offset);
-        position->bp = *step->bp_slot;
+        const uintptr_t *slot =
+            (const uintptr_t *)(position->sp + (uintptr_t)(intptr_t)rule->bp.offset);
+        if (unlikely(!stack_can_read(slot)))
+            return STEP_UNSURE;
+        step->bp_slot = slot;
+        position->bp = *slot;
     }
     return step->return_word >= PAGE_BYTES ? STEP_MADE : STEP_ENDED;
 }

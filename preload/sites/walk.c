@@ -81,6 +81,7 @@ uint32_t walk_stack(struct walker *walker, const uintptr_t *frame)
         memset(walker->edges, 0, sizeof walker->edges);
     }
     struct position position = position_above(frame);
+    stack_bounds_begin((uintptr_t)frame);
     size_t old_count = walker->count; /* of the remembered steps that may still be met */
     size_t fresh_count = 0;
     size_t depth = 0;

@@ -3,6 +3,8 @@
 
 #include "heap/os/base.h"
 
+enum { BACKOFF_LONGEST = 64 };
+
 struct backoff {
     size_t remaining;
     size_t length;
@@ -10,8 +12,8 @@ struct backoff {
 
 static inline void backoff_extend(struct backoff *backoff)
 {
-    enum { GROWTH = 4, LONGEST = 64 };
-    backoff->length = size_min(size_max(GROWTH * backoff->length, GROWTH), LONGEST);
+    enum { GROWTH = 4 };
+    backoff->length = size_min(size_max(GROWTH * backoff->length, GROWTH), BACKOFF_LONGEST);
     backoff->remaining = backoff->length;
 }
 

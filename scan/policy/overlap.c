@@ -28,12 +28,16 @@ size_t overlap_runway_bytes(void)
     return runway_bytes;
 }
 
-/* It loses if it does not shorten the pause, or if its faults cost much more than it saves. */
-static bool has_lost(const struct outcome *outcome, uint64_t interval)
+/* Beyond what a stopped mark would have cost the program. */
+static double excess_cost(const struct outcome *outcome)
 {
-    return outcome->pause_longest > size_max(outcome->trace_time / 2, gc_settings.pause_goal) ||
-           outcome_cost(outcome) >
-               2 * (double)outcome->trace_time + gc_settings.time_goal * (double)interval;
+    return outcome_cost(outcome) - (double)(outcome->trace_time + outcome->pause_total);
+}
+
+bool overlap_is_hopeless(const struct outcome *so_far)
+{
+    return gc_settings.marking == MARKING_AUTO &&
+           excess_cost(so_far) > (double)(so_far->trace_time + gc_settings.pause_goal);
 }
 
 void overlap_after_major(const struct outcome *outcome, uint64_t interval)
@@ -46,10 +50,17 @@ void overlap_after_major(const struct outcome *outcome, uint64_t interval)
     if (!outcome->overlapped)
         return;
     runway_bytes = outcome->allocated_meanwhile + outcome->allocated_meanwhile / 8;
-    bool lost = has_lost(outcome, interval);
+    bool paused_long =
+        outcome->pause_longest > size_max(outcome->trace_time / 2, gc_settings.pause_goal);
+    double overdraft = excess_cost(outcome) / (gc_settings.time_goal * (double)interval + 1);
+    bool lost = paused_long || overdraft > 1;
     /* One long pause may have been the scheduler's doing. */
-    if (lost && lost_at_bytes)
+    if (overdraft > 1 || (lost && lost_at_bytes))
         backoff_extend(&backoff);
+    /* The next try waits until this one has been paid for. */
+    if (overdraft > 1)
+        backoff.remaining =
+            size_max(backoff.remaining, size_min((size_t)(4 * overdraft), BACKOFF_LONGEST));
     if (!lost)
         backoff.length = 0;
     lost_at_bytes = lost ? outcome->marked_bytes : 0;

@@ -16,6 +16,7 @@ static_assert(sizeof(unit_cards) * 8 == UNIT_PAGES, "a bit for each page");
 static struct area table = {.limit = UNIT_LIMIT * sizeof(unit_cards)};
 static struct area runs = {.limit = UNIT_LIMIT * sizeof(struct range)};
 static size_t pages_reported;
+static size_t pages_faulted;
 
 static unit_cards *cards(void)
 {
@@ -24,12 +25,15 @@ static unit_cards *cards(void)
 
 static void set_cards(struct range written)
 {
-    pages_reported += range_bytes(written) / PAGE_BYTES;
     for (uintptr_t at = written.start; at < written.end;) {
         size_t first = at % UNIT_BYTES / PAGE_BYTES;
         size_t count = size_min(UNIT_PAGES - first, (written.end - at) / PAGE_BYTES);
         cards()[heap_unit_of(at)] |= (unit_cards)(((1u << count) - 1) << first);
+        /* Younger spans were never protected, so their pages took no fault. */
+        if (SPAN_TABLE[load_relaxed(&HEAD_TABLE[heap_unit_of(at)])].age >= heap_settings.tenure_age)
+            pages_faulted += count;
         at += count * PAGE_BYTES;
+        pages_reported += count;
     }
 }
 
@@ -52,11 +56,16 @@ bool cards_refresh(bool (*wanted)(struct span *span), size_t *written_pages)
     if (!area_ensure(&table, range_bytes(heap_addresses()) / UNIT_BYTES * sizeof(unit_cards)))
         return false;
     barrier_cover_heap();
-    pages_reported = 0;
+    pages_reported = pages_faulted = 0;
     for (size_t at = 0; at < count; at++)
         barrier_take_written(((struct range *)runs.bytes)[at], set_cards);
     *written_pages = pages_reported;
     return true;
+}
+
+size_t cards_faulted_pages(void)
+{
+    return pages_faulted;
 }
 
 void cards_untrack_except(bool (*wanted)(struct span *span))

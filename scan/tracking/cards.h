@@ -10,6 +10,9 @@
  * memory. */
 bool cards_refresh(bool (*wanted)(struct span *span), size_t *written_pages);
 
+/* How many of the pages that the last refresh found had cost the program a fault. */
+size_t cards_faulted_pages(void);
+
 /* Stops tracking the heap outside the spans that `wanted` accepts. Those may be released meanwhile.
  */
 void cards_untrack_except(bool (*wanted)(struct span *span));

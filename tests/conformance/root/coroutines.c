@@ -90,6 +90,12 @@ static void carved_by_hand(void)
     enter_by_hand(stack + sizeof stack);
 }
 
+/* The unwind tables of the switching frame lead past this stack's top, into its guard page. */
+static void mapped_by_hand(void)
+{
+    enter_by_hand((char *)map(ROOMY, MAP_PRIVATE) + ROOMY);
+}
+
 static void tiny(void)
 {
     char *area = fill(malloc(CANARY + TINY), CANARY, 0);
@@ -110,6 +116,7 @@ static const struct row {
     {"carved_blocked", carved, true},
     {"by_hand", carved_by_hand, false},
     {"by_hand_blocked", carved_by_hand, true},
+    {"by_hand_mapped", mapped_by_hand, false},
     {"tiny", tiny, false},
     {"tiny_blocked", tiny, true},
 };
