@@ -20,6 +20,10 @@
 /* The last attempt runs to the end, however long that takes. */
 enum { MOST_ATTEMPTS = 5, MOST_PRECLEANS = 8, FEW_PAGES = 128 };
 
+#define TRIAL_TIME (3 * MILLISECOND)
+/* Lifting protection takes some 10 ms for each GiB. */
+#define QUICKLY_UNTRACKED_BYTES (128 * MIB)
+
 static const char *const NO_MEMORY = "no memory is left for the collector's own tables";
 
 enum progress { UNFINISHED, FINISHED, FAILED, ABANDONED };
@@ -32,6 +36,7 @@ static struct cycle {
     size_t threads;
     size_t offered_at_start;
     bool minors_follow;
+    bool concluded;
     enum progress progress;
 } cycle;
 
@@ -168,7 +173,7 @@ static bool drain(size_t thread_count, uint64_t deadline)
 {
     uint64_t began = clock_now();
     bool done = mark_drain((struct drain_limits){thread_count, deadline, NULL});
-    if (cycle.attempts == 1)
+    if (cycle.attempts == 1 || cycle.outcome.swamped)
         cycle.outcome.trace_time += clock_now() - began;
     return done;
 }
@@ -245,41 +250,80 @@ static enum progress attempt(void)
 
 /* ---- Beside the program */
 
-/* Marks, and chases the program's writes until few are left or they come as fast as they go. */
+/* False if the mark was abandoned. */
+static bool drain_beside_program(uint64_t deadline, bool is_first_trace)
+{
+    size_t threads_used = size_max(cycle.threads / 2, 1);
+    uint64_t began = clock_now();
+    mark_drain((struct drain_limits){threads_used, deadline, &abandon});
+    /* A stopped mark would have had no later round. */
+    if (is_first_trace)
+        cycle.outcome.trace_time += (clock_now() - began) * threads_used / cycle.threads;
+    return !load_relaxed(&abandon);
+}
+
+/* Protects the heap, and makes the first trace unless a short trial shows that the program writes
+ * all over it. The first look finds pages that were never protected, rather than faults. */
+static enum progress trace_concurrently(void)
+{
+    size_t pages;
+    uint64_t began = clock_now();
+    if (!note_writes(any_span, &pages))
+        return fail(NO_MEMORY);
+    cards_scan(0, FOREVER);
+    if (!drain_beside_program(clock_now() + TRIAL_TIME, true))
+        return ABANDONED;
+    if (!marker_depth(&mark_leader))
+        return UNFINISHED;
+    if (!note_writes(any_span, &pages))
+        return fail(NO_MEMORY);
+    cycle.outcome.written_pages += cards_faulted_pages();
+    cycle.outcome.swamped = overlap_is_swamped(cards_faulted_pages(), clock_now() - began);
+    cycle.plan.may_overlap = !cycle.outcome.swamped;
+    return cycle.outcome.swamped || drain_beside_program(FOREVER, true) ? UNFINISHED : ABANDONED;
+}
+
+/* Chases the program's writes until few are left or they come as fast as they go. */
 static enum progress mark_concurrently(void)
 {
-    struct drain_limits limits = {size_max(cycle.threads / 2, 1), FOREVER, &abandon};
+    enum progress progress = cycle.attempts == 1 ? trace_concurrently() : UNFINISHED;
     size_t pages_before = SIZE_MAX;
-    for (unsigned round = 0; round < MOST_PRECLEANS; round++) {
+    for (unsigned round = 0;
+         round < MOST_PRECLEANS && progress == UNFINISHED && cycle.plan.may_overlap; round++) {
         size_t pages = 0;
         if (!note_writes(any_span, &pages))
             return fail(NO_MEMORY);
-        /* The first look finds pages that were never protected, rather than faults. */
-        bool arming = round == 0 && cycle.attempts == 1;
-        cycle.outcome.written_pages += arming ? 0 : cards_faulted_pages();
-        if (overlap_is_hopeless(&cycle.outcome)) {
-            cycle.plan.may_overlap = false;
-            break;
-        }
+        cycle.outcome.written_pages += cards_faulted_pages();
         cards_scan(0, FOREVER);
-        uint64_t began = clock_now();
-        if (!mark_drain(limits))
+        if (!drain_beside_program(FOREVER, false))
             return ABANDONED;
-        /* A stopped mark would have had no later round. */
-        if (arming)
-            cycle.outcome.trace_time += (clock_now() - began) * limits.threads / cycle.threads;
-        if (round > 0 && (pages <= FEW_PAGES || pages > pages_before / 8 * 7))
+        if (pages <= FEW_PAGES || pages > pages_before / 8 * 7)
             break;
-        pages_before = arming ? SIZE_MAX : pages;
+        pages_before = pages;
     }
-    return load_relaxed(&abandon) ? ABANDONED : UNFINISHED;
+    return progress;
 }
 
 /* ---- The whole */
 
+/* Spans without survivors are about to be filled anew, at a fault for each protected page. */
+static bool must_untrack(void)
+{
+    bool stays_minor = cycle.outcome.minor && !cycle.outcome.overlapped && cycle.minors_follow;
+    return heap_is_protected && cycle.progress != ABANDONED && !stays_minor;
+}
+
+static bool needs_helper(void)
+{
+    return cycle.progress == UNFINISHED ||
+           (cycle.plan.may_overlap && must_untrack() &&
+            load_relaxed(&heap_usage.bytes) > QUICKLY_UNTRACKED_BYTES);
+}
+
 static void conclude(void)
 {
     struct outcome *outcome = &cycle.outcome;
+    cycle.concluded = true;
     store_relaxed(&heap_settings.spans_frozen, false);
     if (cycle.progress == FAILED)
         policy_after_skip();
@@ -291,9 +335,7 @@ static void conclude(void)
     }
     if (cycle.progress != FINISHED && outcome->overlapped)
         sweep_begin_review();
-    /* Spans without survivors are about to be filled anew, at a fault for each protected page. */
-    if (heap_is_protected && cycle.progress != ABANDONED &&
-        !(outcome->minor && cycle.minors_follow && !outcome->overlapped)) {
+    if (must_untrack()) {
         cards_untrack_except(cycle.minors_follow ? has_marks : no_span);
         heap_is_protected = cycle.minors_follow;
     }
@@ -313,7 +355,7 @@ static void begin_on_own_stack(void *unused)
 {
     (void)unused;
     begin();
-    if (cycle.progress != UNFINISHED)
+    if (!needs_helper())
         conclude();
 }
 
@@ -321,9 +363,9 @@ static void finish_without_helper(void *unused)
 {
     (void)unused;
     cycle.plan.may_overlap = false;
-    if (cycle.attempts)
+    if (cycle.progress == UNFINISHED && cycle.attempts)
         cycle.progress = attempt();
-    else
+    else if (cycle.progress == UNFINISHED)
         begin();
     conclude();
 }
@@ -337,7 +379,7 @@ static void end_overlap(void)
 static void carry_on_as_helper(void *unused)
 {
     (void)unused;
-    if (!cycle.attempts)
+    if (cycle.plan.on_helper)
         begin();
     while (cycle.progress == UNFINISHED && (cycle.progress = mark_concurrently()) == UNFINISHED)
         cycle.progress = attempt();
@@ -391,7 +433,7 @@ bool cycle_run(struct plan plan)
     if (!plan.on_helper && !world_enter(begin_on_own_stack, NULL))
         cycle_skip(plan.cause,
                    "the collector lacks memory for its stack, or may not block signals");
-    if (cycle.progress != UNFINISHED)
+    if (cycle.concluded)
         return true;
     if (hand_to_helper())
         return false;

@@ -19,7 +19,7 @@
 /* Past its target, a heap that is being marked grows by a span in this time at first, for each
  * thread. The time rises with each such fraction of the target. */
 #define THROTTLE_TIME (100 * MICROSECOND)
-#define THROTTLE_STEPS 32
+#define THROTTLE_STEPS 64
 /* Only a lock whose holder a signal handler has interrupted stays taken for this long. */
 #define EXCLUSION_PATIENCE (30 * SECOND)
 #define FORK_PATIENCE (2 * SECOND)
@@ -141,8 +141,9 @@ static void throttle(size_t request_bytes)
     if (demand <= target)
         return;
     /* The further past the target, the more bounding the heap comes before short stalls. */
-    size_t overshoot = size_min((demand - target) / (target / THROTTLE_STEPS + 1), THROTTLE_STEPS);
-    cycle_await_overlap(THROTTLE_TIME * (1 + overshoot * overshoot / 2) *
+    size_t steps = size_min((demand - target) / (target / THROTTLE_STEPS + 1), THROTTLE_STEPS);
+    uint64_t longest = steps < THROTTLE_STEPS / 4 ? gc_settings.pause_goal / 2 : FOREVER;
+    cycle_await_overlap(size_min(THROTTLE_TIME * (1 + steps * steps), longest) *
                         (1 + request_bytes / MIB));
 }
 

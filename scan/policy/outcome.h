@@ -6,6 +6,7 @@
 struct outcome {
     bool minor;
     bool overlapped;
+    bool swamped; /* it stopped overlapping, because the program wrote too much */
     bool tracked;
     size_t marked_bytes;   /* newly */
     size_t unmarked_bytes; /* of survivors, before a minor mark */

@@ -34,10 +34,10 @@ static double excess_cost(const struct outcome *outcome)
     return outcome_cost(outcome) - (double)(outcome->trace_time + outcome->pause_total);
 }
 
-bool overlap_is_hopeless(const struct outcome *so_far)
+bool overlap_is_swamped(size_t faulted_pages, uint64_t time)
 {
     return gc_settings.marking == MARKING_AUTO &&
-           excess_cost(so_far) > (double)(so_far->trace_time + gc_settings.pause_goal);
+           outcome_cost(&(struct outcome){.written_pages = faulted_pages}) > (double)time / 3;
 }
 
 void overlap_after_major(const struct outcome *outcome, uint64_t interval)
@@ -52,7 +52,9 @@ void overlap_after_major(const struct outcome *outcome, uint64_t interval)
     runway_bytes = outcome->allocated_meanwhile + outcome->allocated_meanwhile / 8;
     bool paused_long =
         outcome->pause_longest > size_max(outcome->trace_time / 2, gc_settings.pause_goal);
-    double overdraft = excess_cost(outcome) / (gc_settings.time_goal * (double)interval + 1);
+    double overdraft = outcome->swamped
+                           ? 4
+                           : excess_cost(outcome) / (gc_settings.time_goal * (double)interval + 1);
     bool lost = paused_long || overdraft > 1;
     /* One long pause may have been the scheduler's doing. */
     if (overdraft > 1 || (lost && lost_at_bytes))

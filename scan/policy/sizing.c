@@ -100,5 +100,5 @@ struct sizing sizing_after_major(const struct sizing_facts *facts)
                         : 0;
     size_t held = load_relaxed(&heap_usage.held_bytes) + unused;
     return within_limits(
-        size_max(facts->live_bytes + held + headroom, facts->kept_bytes + headroom / 2), 0, facts);
+        size_max(facts->live_bytes + held + headroom, facts->kept_bytes + headroom / 4), 0, facts);
 }
