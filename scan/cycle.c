@@ -125,7 +125,9 @@ static uint64_t deadline_for(const struct stopped_world *world, uint64_t began)
     if (!cycle.plan.may_overlap || world->heap_has_protected_pages || mappings.has_kernel_aio ||
         cycle.attempts == MOST_ATTEMPTS)
         return FOREVER;
-    return began + gc_settings.pause_goal / 4 * 3;
+    /* A major mark that was expected to fit is probably nearly done, and going on costs faults. */
+    bool expected_to_fit = cycle.attempts == 1 && !cycle.plan.minor;
+    return began + (expected_to_fit ? gc_settings.pause_goal : gc_settings.pause_goal / 4 * 3);
 }
 
 static enum progress fail(const char *reason)

@@ -258,6 +258,21 @@ INLINE uint64_t set_marks(struct slot_bits *bits, uint64_t slots, enum manner ma
     return slots & ~before;
 }
 
+/* Lists mostly run through neighbouring slots. Taking the next round from a guess that a branch has
+ * confirmed, rather than from the scan itself, lets the processor run ahead along them. */
+INLINE uint64_t next_round(uint64_t found, uint64_t last)
+{
+    if (found == last << 1) {
+        __asm__ volatile("" : "+r"(last));
+        return last << 1;
+    }
+    if (found == last >> 1) {
+        __asm__ volatile("" : "+r"(last));
+        return last >> 1;
+    }
+    return found;
+}
+
 /* The blocks of a round do not wait for each other, so the processor overlaps them. */
 INLINE uint64_t scan_rounds(struct marker *marker, struct scan *scan, uint64_t closed,
                             size_t slot_bytes, bool short_slots, filter_function *filter,
@@ -266,7 +281,8 @@ INLINE uint64_t scan_rounds(struct marker *marker, struct scan *scan, uint64_t c
     uint64_t scanned = 0;
     if (short_slots)
         ensure_room(marker, scan, 64 * MOST_FOUND((size_t)FILTER_BYTES));
-    for (uint64_t round; (round = scan->found & ~(closed | scanned)); scanned |= round)
+    for (uint64_t round = 0; (round = next_round(scan->found & ~(closed | scanned), round));
+         scanned |= round)
         FOR_EACH_BIT(slot, round) {
             const uint8_t *block = (const uint8_t *)scan->base + slot * slot_bytes;
             if (short_slots) {
