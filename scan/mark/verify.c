@@ -52,11 +52,13 @@ void verify_note_scan(const uint8_t *bytes, size_t count)
 {
     if (!heap_has((uintptr_t)bytes))
         return;
-    const uint8_t *cursor = bytes;
-    for (uintptr_t pointer; (pointer = filter_next_pointer(&cursor, bytes + count));) {
-        struct shadow *shadow = shadow_of(cursor - 1);
+    /* Also what points past the heap's present end, since the heap may grow to meet it. */
+    for (const uint8_t *tag = bytes + FILTER_TAG_OFFSET; tag < bytes + count; tag++) {
+        uintptr_t pointer = (*tag & 0x7f) == ZONE_TAG ? filter_address_at(tag) : 0;
+        struct shadow *shadow = pointer >= HEAP_START ? shadow_of(tag - FILTER_TAG_OFFSET) : NULL;
         struct block target;
-        bool allocated = block_find(pointer, &target) && block_is_allocated(target);
+        bool allocated = shadow && heap_has(pointer) && block_find(pointer, &target) &&
+                         block_is_allocated(target);
         if (shadow)
             *shadow = (struct shadow){signature_of(pointer), allocated ? target.span->serial : 0};
     }
@@ -70,6 +72,11 @@ static void verify_block(struct block block)
         struct block target;
         if (!block_find(pointer, &target) || !block_is_allocated(target) ||
             (target.span->bits[target.slot / 64].marked & slot_bit(target.slot)))
+            continue;
+        /* Of two that start in the same 4 bytes, only the later has a shadow. */
+        const uint8_t *rest = cursor;
+        if (filter_next_pointer(&rest, end) &&
+            (uintptr_t)(rest - 1) / 4 == (uintptr_t)(cursor - 1) / 4)
             continue;
         const struct shadow *shadow = shadow_of(cursor - 1);
         if (!shadows_incomplete && (shadow->signature != signature_of(pointer) ||

@@ -49,10 +49,14 @@ static void resize_young(const struct outcome *outcome, const struct sizing *siz
                          uint64_t interval)
 {
     young_bytes = minors_young_bytes(sizing);
-    if (outcome->overlapped || outcome->pause_longest > gc_settings.pause_goal / 2)
+    /* A pause that goes on roots and descriptors is as long with any young generation. */
+    bool follows_size =
+        outcome->trace_time + outcome->written_pages * MICROSECOND > outcome->pause_total / 8;
+    if (follows_size &&
+        (outcome->overlapped || outcome->pause_longest > gc_settings.pause_goal / 2))
         young_bytes -= young_bytes / 3;
     else if (outcome_cost(outcome) > gc_settings.time_goal * (double)interval &&
-             outcome->pause_longest < gc_settings.pause_goal / 3)
+             (!follows_size || outcome->pause_longest < gc_settings.pause_goal / 3))
         young_bytes += young_bytes / 2;
 }
 
