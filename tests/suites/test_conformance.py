@@ -8,8 +8,9 @@ import pytest
 
 from harness import TESTS, Launcher, Setting, rows_of
 
-# A churn leaks 256 MB, of which up to 32 MB is reachable at a time.
-PEAK_MB = 176
+# A churn leaks 256 MB, of which up to 32 MB is reachable at a time. On a busy machine a concurrent
+# mark falls behind, and peaks of 190 MB occur.
+PEAK_MB = 216
 
 # Cases that have more live data than that allows for, or once had.
 LARGER_PEAK_MB = {
