@@ -94,11 +94,12 @@ struct sizing sizing_after_major(const struct sizing_facts *facts)
                              facts);
     }
     size_t headroom = headroom_for(facts);
+    size_t headway = size_max(headroom / 4, size_max(MIB, facts->live_bytes / 16));
     /* An active span counts whole, though on average half of it is still to be used. */
     size_t unused = heap_settings.free_ignored
                         ? size_min(load_relaxed(&heap_usage.active_bytes) / 2, LEAST_HEADROOM_BYTES)
                         : 0;
     size_t held = load_relaxed(&heap_usage.held_bytes) + unused;
-    return within_limits(
-        size_max(facts->live_bytes + held + headroom, facts->kept_bytes + headroom / 4), 0, facts);
+    return within_limits(size_max(facts->live_bytes + held + headroom, facts->kept_bytes + headway),
+                         0, facts);
 }
