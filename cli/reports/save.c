@@ -79,7 +79,7 @@ static void save_leaks(struct saver *saver, const struct report *report, json_t 
     json_object_set_new(leaks, "checked", json_boolean(checked));
     if (checked)
         json_object_set_new(leaks, "reason", json_null());
-    for (size_t kind = 0; kind < SITE_KIND_COUNT; kind++)
+    for (size_t kind = 0; kind < SITE_FIRST_ASSESSED; kind++)
         json_object_set_new(leaks, site_kind_names[kind],
                             known ? save_amount(report_total(report, kind)) : json_null());
     json_object_set_new(leaks, "suppressed", save_amount(report->suppressed));

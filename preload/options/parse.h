@@ -11,8 +11,9 @@ enum {
     FOR_LEAKS = 1 << 2,
     FOR_REPORT = 1 << 3,
     FOR_SNAPSHOT = 1 << 4,
-    FOR_ASK = 1 << 5,  /* stats and collect */
-    INTERNAL = 1 << 6, /* passed between dustpan's own parts, and left out of help */
+    FOR_ASK = 1 << 5, /* stats and collect */
+    FOR_ASSESS = 1 << 6,
+    INTERNAL = 1 << 7, /* passed between dustpan's own parts, and left out of help */
     FOR_VIEWS = FOR_LEAKS | FOR_REPORT | FOR_SNAPSHOT,
 };
 

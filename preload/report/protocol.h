@@ -40,8 +40,15 @@ enum site_kind {
     SITE_POSSIBLE,
     SITE_REACHABLE,
     SITE_RECLAIMED,
-    SITE_KIND_COUNT
+    /* Each of these has a list of its own name in an assessment. */
+    SITE_HIDDEN,
+    SITE_RETAINED,
+    SITE_WRITTEN_AFTER_FREE,
+    SITE_FREED_TWICE,
+    SITE_KIND_COUNT,
+    SITE_FIRST_ASSESSED = SITE_HIDDEN,
 };
 
-static const char *const site_kind_names[] = {"direct", "indirect", "possible", "reachable",
-                                              "reclaimed"};
+static const char *const site_kind_names[] = {"direct",    "indirect",           "possible",
+                                              "reachable", "reclaimed",          "hidden",
+                                              "retained",  "written_after_free", "freed_twice"};

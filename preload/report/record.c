@@ -101,7 +101,7 @@ long record_write(const struct record *record, int fd, uint64_t token)
     writer_format(", \"recursion_folded\": %s", stacks_are_folded() ? "true" : "false");
     /* A script that looks for zero must not find it where a check was due and did not run. */
     bool known = !survey->unchecked_reason || options.mode == MODE_RUN;
-    for (size_t kind = 0; kind < SITE_KIND_COUNT; kind++)
+    for (size_t kind = 0; kind < SITE_FIRST_ASSESSED; kind++)
         write_total(site_kind_names[kind], survey->totals[kind], known);
     record_sites_write(survey, token == 0);
     writer_format("}}\n");
