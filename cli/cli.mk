@@ -19,6 +19,8 @@ $(CLI_OBJECTS): $(BUILD)/command/%.o: %.c
 $(BUILD)/dustpan: $(CLI_OBJECTS)
 	$(CC) $(CFLAGS) $(LDFLAGS) $^ $(CLI_LIBS) -o $@
 
+$(BUILD)/command/cli/main.o: Makefile
+
 -include $(CLI_OBJECTS:.o=.d)
 
 $(BUILD)/dustpan.1: cli/dustpan.1.in $(BUILD)/dustpan

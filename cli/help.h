@@ -11,3 +11,6 @@ void help_print_markdown(void);
 
 /* The commands and options of the manual page. */
 void help_print_manual(void);
+
+/* A script for bash's programmable completion. */
+void help_print_completion(void);

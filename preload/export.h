@@ -5,10 +5,16 @@
 
 #define EXPORT __attribute__((visibility("default"), used))
 
+/* gcc warns of an alias with fewer attributes than its target. */
+#if __has_attribute(copy)
+#define ALIAS_OF(target) __attribute__((alias(#target), copy(target)))
+#else
+#define ALIAS_OF(target) __attribute__((alias(#target)))
+#endif
+
 /* Exports `target`, a function of the same file, under a further name. */
-#define EXPORT_ALIAS(name, target)                        \
-    EXPORT __typeof__(target) alias_##name __asm__(#name) \
-        __attribute__((alias(#target), copy(target)))
+#define EXPORT_ALIAS(name, target) \
+    EXPORT __typeof__(target) alias_##name __asm__(#name) ALIAS_OF(target)
 
 #define CALLER ((uintptr_t)__builtin_return_address(0))
 

@@ -18,6 +18,13 @@
 
 #define INLINE static inline __attribute__((always_inline))
 #define NOINLINE __attribute__((noinline))
+/* Neither the function nor its callers are compiled with knowledge of the other. clang assumes no
+ * more than the ABI about registers, and leaves the signature of a `used` function alone. */
+#if __has_attribute(noipa)
+#define OPAQUE __attribute__((noipa))
+#else
+#define OPAQUE __attribute__((noinline, used))
+#endif
 /* Dynamic TLS allocates on first use, which an allocator cannot afford. */
 #define THREAD_LOCAL __thread __attribute__((tls_model("initial-exec")))
 
