@@ -1,4 +1,4 @@
-/* Runs a command COUNT times, then prints the wall time and the peak memory to stderr.
+/* Runs a command COUNT times, then prints the wall time, CPU time and peak memory to stderr.
  *
  *   measure COUNT [NAME=VALUE...] COMMAND [ARG...]
  *
@@ -20,6 +20,11 @@ static double now_seconds(void)
     struct timespec now;
     clock_gettime(CLOCK_MONOTONIC, &now);
     return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
+}
+
+static double seconds_of(struct timeval time)
+{
+    return (double)time.tv_sec + (double)time.tv_usec / 1e6;
 }
 
 static void run_or_exit(char **command)
@@ -53,7 +58,8 @@ int main(int argc, char **argv)
 
     struct rusage usage;
     getrusage(RUSAGE_CHILDREN, &usage);
-    fprintf(stderr, "\nmeasured time=%f\nmeasured memory=%f\n", seconds,
+    fprintf(stderr, "\nmeasured time=%f\nmeasured cpu=%f\nmeasured memory=%f\n", seconds,
+            seconds_of(usage.ru_utime) + seconds_of(usage.ru_stime),
             (double)usage.ru_maxrss / 1024);
     return 0;
 }

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
-# Figures by name: time, memory, pss, stall, minor, full, collections, lost.
+# Figures by name, as in report.COLUMNS.
 Figures = dict[str, float]
 # The median figures of each (row, contender) that ran. They are empty if it failed.
 Results = dict[tuple[str, str], Figures]
@@ -47,11 +47,11 @@ class Row:
 
 @dataclass(frozen=True)
 class Goal:
-    """Met when the ratio is at most the limit. The ratio reads its figures through a lookup."""
+    """Met when the value, mostly a ratio, is at most the limit. It gets figures from a lookup."""
 
     text: str
     limit: float
-    ratio: Callable[[Callable[[str, str, str], float]], float]
+    value: Callable[[Callable[[str, str, str], float]], float]
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,8 @@ COLUMNS = {
     "time": ("seconds", ".2f"),
     "time ratio": ("ratio", ".2f"),
     "spread": ("spread", ".0%"),
-    "memory": ("peak MiB", ".0f"),
+    "cpu": ("CPU s", ".2f"),
+    "memory": ("peak MiB", ".1f"),
     "memory ratio": ("ratio", ".2f"),
     "pss": ("PSS MiB", ".1f"),
     "pss ratio": ("ratio", ".2f"),
@@ -19,6 +20,9 @@ COLUMNS = {
     "minor": ("minor ms", ".2f"),
     "full": ("full ms", ".2f"),
     "lost": ("lost", ".0f"),
+    "gc": ("GC %", ".1f"),
+    "projected memory": ("proj. MiB", ".1f"),
+    "projected gc": ("proj. %", ".1f"),
 }
 
 
@@ -44,6 +48,7 @@ def print_row(row: Row, outcomes: Sequence[Outcome]) -> None:
     for outcome, figures in zip(outcomes, table):
         cells = [format(figures[n], COLUMNS[n][1]) if n in figures else "-" for n in names]
         line = "".join(f"{cell:>10}" for cell in cells)
+        line += "".join(f"  {verdict}" for verdict in sorted(outcome.verdicts))
         if outcome.failure:
             line = f"   FAILED: {outcome.failure}"
         print(f"  {outcome.contender.name:<14}{line}", flush=True)
@@ -56,13 +61,13 @@ def goal_line(goal: Goal, results: Results) -> str:
         return results[row, contender][figure]
 
     try:
-        ratio = goal.ratio(get)
+        value = goal.value(get)
     except NotSelected:
         return ""
     except KeyError as figure:
         return f"  unknown {'-':>7}  at most {goal.limit:<6.3g} {goal.text} (no figure {figure})"
-    verdict = "met" if ratio <= goal.limit else "MISSED"
-    return f"  {verdict:<7} {ratio:7.3f}  at most {goal.limit:<6.3g} {goal.text}"
+    verdict = "met" if value <= goal.limit else "MISSED"
+    return f"  {verdict:<7} {value:7.3f}  at most {goal.limit:<6.3g} {goal.text}"
 
 
 def print_goals(goals: Sequence[Goal], results: Results) -> None:

@@ -10,6 +10,7 @@ import subprocess
 import tempfile
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 from model import Contender, Figures, Row
 
@@ -29,9 +30,17 @@ class RunFailed(Exception):
 
 
 @dataclass
+class Run:
+    output: str
+    figures: Figures
+    verdict: str = ""  # of an assessment
+
+
+@dataclass
 class Outcome:
     contender: Contender
     runs: list[Figures] = field(default_factory=list)
+    verdicts: set[str] = field(default_factory=set)
     failure: str = ""
 
     def medians(self) -> Figures:
@@ -59,20 +68,32 @@ def log_figures(log: str) -> Figures:
     return figures
 
 
-def read_figures(contender: Contender, stderr: str, folder: Path) -> Figures:
+def read_report(report: dict[str, Any], run: Run) -> None:
+    if report["mode"] == "leaks":
+        leaks = report["leaks"]
+        run.figures["lost"] = leaks["direct"]["blocks"] + leaks["indirect"]["blocks"]
+    elif report["mode"] == "assess":
+        run.verdict = report["assessment"]["verdict"]
+        projected = report["assessment"]["cost"]["projected"]
+        run.figures["projected memory"] = projected["peak_memory_bytes"] / 2**20
+        run.figures["projected gc"] = projected["gc_time_percent"]
+    else:
+        run.figures["gc"] = 100 * (report["gc"]["pause_total_ms"] / 1000) / run.figures["time"]
+
+
+def read_run(contender: Contender, stdout: str, stderr: str, folder: Path) -> Run:
     printed = re.findall(r"^measured (\w+)=(\S+)$", stderr, re.MULTILINE)
-    figures = {name: float(value) for name, value in printed}
+    run = Run(stdout, {name: float(value) for name, value in printed})
     if summary := re.search(r"SUMMARY: LeakSanitizer: .* in (\d+) allocation", stderr):
-        figures["lost"] = float(summary[1])
+        run.figures["lost"] = float(summary[1])
     try:
         if f"--log={LOG_FILE}" in contender.flags:
-            figures |= log_figures((folder / LOG_FILE).read_text())
+            run.figures |= log_figures((folder / LOG_FILE).read_text())
         if f"--json={REPORT_FILE}" in contender.flags:
-            leaks = json.loads((folder / REPORT_FILE).read_text())["leaks"]
-            figures["lost"] = leaks["direct"]["blocks"] + leaks["indirect"]["blocks"]
+            read_report(json.loads((folder / REPORT_FILE).read_text()), run)
     except (OSError, ValueError, KeyError) as error:
         raise RunFailed(f"no usable log or report: {error!r}") from error
-    return figures
+    return run
 
 
 def execute(command: list[str], folder: Path) -> tuple[str, str]:
@@ -105,11 +126,11 @@ def execute(command: list[str], folder: Path) -> tuple[str, str]:
     return stdout.read_text(errors="replace"), messages
 
 
-def run_once(row: Row, contender: Contender, build: Path) -> tuple[str, Figures]:
+def run_once(row: Row, contender: Contender, build: Path) -> Run:
     command = [f"{build}/bench/measure", str(row.processes), *command_line(row, contender, build)]
     with tempfile.TemporaryDirectory(prefix="dustpan-bench-") as folder:
         stdout, stderr = execute(command, Path(folder))
-        return stdout, read_figures(contender, stderr, Path(folder))
+        return read_run(contender, stdout, stderr, Path(folder))
 
 
 def run_row(row: Row, build: Path) -> list[Outcome]:
@@ -119,14 +140,16 @@ def run_row(row: Row, build: Path) -> list[Outcome]:
     for _ in range(row.runs):
         for outcome in (outcome for outcome in outcomes if not outcome.failure):
             try:
-                output, figures = run_once(row, outcome.contender, build)
+                run = run_once(row, outcome.contender, build)
             except RunFailed as failure:
                 outcome.failure = str(failure)
                 continue
+            output = run.output
             if expected is None:
                 expected = output
             if output == expected or (outcome.contender.prints_banner and expected in output):
-                outcome.runs.append(figures)
+                outcome.runs.append(run.figures)
+                outcome.verdicts |= {run.verdict} - {""}
             else:
                 outcome.failure = f"wrong output: {output[:60]!r}, expected {expected[:60]!r}"
     return outcomes

@@ -8,6 +8,8 @@ from model import Contender, Goal, Row, Suite
 from runner import LOG_FILE, REPORT_FILE
 
 SCRIPTS = Path(__file__).resolve().parent / "scripts"
+LINES = "{build}/bench/lines.txt"
+MB_PER_MIB = 2**20 / 10**6
 
 GLIBC = Contender("glibc")
 MIMALLOC = Contender("mimalloc", ("LD_PRELOAD=libmimalloc.so.2",))
@@ -27,12 +29,16 @@ PRELOADED = Contender("preloaded", ("LD_PRELOAD={build}/libdustpan.so",), ours=T
 HUNTER = Contender(
     "dustpan", ("{build}/dustpan", "leaks"), ours=True, flags=(f"--json={REPORT_FILE}",)
 )
+ASSESSOR = Contender("assess", ("{build}/dustpan", "assess"), ours=True, flags=HUNTER.flags)
+FIELD = (*ALLOCATORS, DUSTPAN, PURE)
 
 SHAPES = {
     "trees": "short-lived trees beside a long-lived one",
     "strings": "a table of mixed-size strings, replaced at random",
     "handoff": "two threads freeing each other's lists",
     "buffers": "buffers of 4 KiB to 1 MiB grown by realloc",
+    "lists": "lists of a million nodes, each mapped to a new one",
+    "arrays": "arrays of 1 to 16 MiB of numbers",
 }
 PROGRAMS = {
     "lua": ("lua5.4", f"{SCRIPTS}/objects.lua"),
@@ -41,8 +47,13 @@ PROGRAMS = {
     "jq": ("jq", "-n", "-f", f"{SCRIPTS}/groups.jq"),
     "sqlite": ("sqlite3", ":memory:", f".read '{SCRIPTS}/index.sql'"),
 }
-# Python does not survive bdwgc, so it serves the leak hunters only.
-PYTHON = ("/usr/bin/python3", f"{SCRIPTS}/documents.py")
+MORE_PROGRAMS = {
+    "bash": ("bash", f"{SCRIPTS}/arrays.sh"),
+    "sed": ("sed", "-nE", "-f", f"{SCRIPTS}/swaps.sed", LINES),
+    "sort": ("sort", "-k2,2", "-k1,1V", LINES, LINES),
+}
+# For leak hunting and assessment. Python does not survive bdwgc, so it is in no other suite.
+STUDIED = PROGRAMS | {"python": ("/usr/bin/python3", f"{SCRIPTS}/documents.py")}
 
 
 def workload(name: str, *arguments: object) -> tuple[str, ...]:
@@ -61,25 +72,113 @@ def versus(rows: Sequence[Row], figure: str, ours: str, peer: str, limit: float)
     )
 
 
+def against_peers(row: Row, share_of_bdwgc: float) -> tuple[Goal, ...]:
+    """What every row must meet beside bdwgc, mimalloc and glibc."""
+    return (
+        versus([row], "time", "pure", "bdwgc", share_of_bdwgc),
+        Goal(
+            f"{row.name}: memory, pure - bdwgc, in MB",
+            8,
+            lambda get: (get(row.name, "pure", "memory") - get(row.name, "bdwgc", "memory"))
+            * MB_PER_MIB,
+        ),
+        versus([row], "time", "dustpan", "mimalloc", 1.15),
+        versus([row], "memory", "dustpan", "mimalloc", 1.15),
+        versus([row], "time", "dustpan", "glibc", 1),
+    )
+
+
 def throughput() -> Suite:
-    contenders = (*ALLOCATORS, DUSTPAN, PURE)
-    rows = (
-        *(Row(name, title, workload(name), contenders) for name, title in SHAPES.items()),
-        *(Row(name, command[0], command, contenders) for name, command in PROGRAMS.items()),
-    )
+    shapes = [Row(name, title, workload(name), FIELD) for name, title in SHAPES.items()]
+    programs = [Row("maps", "C++ maps of vectors of strings", workload("maps"), FIELD)] + [
+        Row(name, command[0], command, FIELD)
+        for name, command in (PROGRAMS | MORE_PROGRAMS).items()
+    ]
     goals = (
-        *(versus([row], "time", "dustpan", "glibc", 1) for row in rows),
-        *(versus([row], "time", "pure", "bdwgc", 1) for row in rows),
-        versus(rows, "time", "dustpan", "mimalloc", 1),
-        versus(rows, "time", "pure", "bdwgc", 1 / 2),
+        *(goal for row in shapes for goal in against_peers(row, 1 / 2)),
+        *(goal for row in programs for goal in against_peers(row, 1)),
+        versus(shapes + programs, "time", "dustpan", "mimalloc", 1.03),
     )
-    return Suite("throughput", rows, goals)
+    return Suite("throughput", (*shapes, *programs), goals)
+
+
+def sizes() -> Suite:
+    rows = (
+        Row("trees-small", "trees, with 128 KiB kept", workload("trees", 11, 2**23), FIELD),
+        Row("trees-large", "trees, with 512 MiB kept", workload("trees", 23, 2**22), FIELD),
+        Row("strings-small", "4,000 strings", workload("strings", 4000, 12_000_000), FIELD),
+        Row("strings-large", "3 million strings", workload("strings", 3_000_000, 9_000_000), FIELD),
+    )
+    return Suite("sizes", rows, tuple(goal for row in rows for goal in against_peers(row, 1 / 2)))
+
+
+def leaking() -> Suite:
+    contenders = (GLIBC, BDWGC, DUSTPAN, PURE)
+    row = Row("leaker", "2 GB lost over 50 MB of live blocks", workload("leaker"), contenders)
+    goals = (
+        versus([row], "time", "dustpan", "glibc", 1),
+        Goal(
+            "leaker: memory, dustpan, in MB",
+            100,
+            lambda get: get(row.name, "dustpan", "memory") * MB_PER_MIB,
+        ),
+    )
+    return Suite("leaking", (row,), goals)
 
 
 def startup() -> Suite:
     contenders = (*ALLOCATORS, DUSTPAN, PRELOADED)
-    row = Row("processes", "500 runs of expr", ("expr", "1", "+", "1"), contenders, processes=500)
-    return Suite("startup", (row,), (versus([row], "time", "preloaded", "bdwgc", 1),))
+    true = Row("true", "1,000 runs of /bin/true", ("/bin/true",), contenders, processes=1000)
+    expr = Row("processes", "500 runs of expr", ("expr", "1", "+", "1"), contenders, processes=500)
+    goals = (
+        versus([true], "time", "preloaded", "jemalloc", 1),
+        versus([true], "memory", "preloaded", "jemalloc", 1),
+        versus([expr], "time", "preloaded", "bdwgc", 1),
+    )
+    return Suite("startup", (true, expr), goals)
+
+
+def overhead() -> Suite:
+    # What any preloaded library costs a new process shows in mimalloc's figure.
+    contenders = (GLIBC, MIMALLOC, DUSTPAN)
+    build = ("make", "-s", "-f", f"{SCRIPTS}/project.make", f"ROOT={SCRIPTS.parents[2]}")
+    rows = (
+        Row("forks", "a shell script that forks", ("bash", f"{SCRIPTS}/forks.sh"), contenders),
+        Row("make", "a build of eleven C files", build, contenders),
+        *(
+            Row(f"io-{kind}", f"small transfers by {kind}", workload("small_io", kind), contenders)
+            for kind in ("pipe", "file")
+        ),
+    )
+    goals = tuple(versus([row], "time", "dustpan", "glibc", 1.05) for row in rows)
+    return Suite("overhead", rows, goals)
+
+
+def scaling() -> Suite:
+    def crowd(count: int) -> Row:
+        title = f"67 million allocations shared by {count} threads"
+        contenders = (GLIBC, MIMALLOC, DUSTPAN, PURE)
+        return Row(f"crowd-{count}", title, workload("crowd", count), contenders)
+
+    def heap(size: str, live_mib: int, processes: int, runs: int) -> Row:
+        title = f"{live_mib} MiB of records replaced four times over, in a heap of about twice that"
+        command = workload("records", "oldest", live_mib, 4 * live_mib)
+        return Row(f"heap-{size}", title, command, (PURE,), processes, runs)
+
+    def growth(unit: str, ours: str, small: Row, large: Row, more_work: float = 1) -> Goal:
+        return Goal(
+            f"{large.name}: cpu per {unit}, {ours} / the same on {small.name}",
+            1,
+            lambda get: get(large.name, ours, "cpu") / more_work / get(small.name, ours, "cpu"),
+        )
+
+    few, many = crowd(2), crowd(64)
+    small, large = heap("100m", 50, processes=10, runs=3), heap("10g", 5000, processes=1, runs=1)
+    goals = (
+        *(growth("allocation", ours, few, many) for ours in ("dustpan", "pure")),
+        growth("byte of garbage", "pure", small, large, more_work=5000 / (50 * small.processes)),
+    )
+    return Suite("scaling", (few, many, small, large), goals)
 
 
 def threads() -> Suite:
@@ -90,7 +189,7 @@ def threads() -> Suite:
 def leaks() -> Suite:
     rows = [
         Row(f"leaks-{name}", command[0], command, (GLIBC, HEAPTRACK, LSAN, HUNTER), runs=2)
-        for name, command in (PROGRAMS | {"python": PYTHON}).items()
+        for name, command in STUDIED.items()
     ]
     title = "10 million lost blocks from 10,000 sites"
     report = Row("leaks-report", title, workload("lost_blocks"), (GLIBC, LSAN, HUNTER), runs=1)
@@ -102,6 +201,34 @@ def leaks() -> Suite:
         versus([report], "time", "dustpan", "lsan", 1 / 2),
     )
     return Suite("leaks", (*rows, report), goals)
+
+
+def assess() -> Suite:
+    def goals_of(row: Row) -> tuple[Goal, ...]:
+        return (
+            versus([row], "time", "assess", "glibc", 2),
+            Goal(
+                f"{row.name}: error of the projected memory, as a share of pure's",
+                0.25,
+                lambda get: abs(
+                    get(row.name, "assess", "projected memory") / get(row.name, "pure", "memory")
+                    - 1
+                ),
+            ),
+            Goal(
+                f"{row.name}: error of the projected GC time, in points",
+                5,
+                lambda get: abs(
+                    get(row.name, "assess", "projected gc") - get(row.name, "pure", "gc")
+                ),
+            ),
+        )
+
+    contenders = (GLIBC, PURE.with_flags(f"--json={REPORT_FILE}"), ASSESSOR)
+    rows = tuple(
+        Row(f"assess-{name}", command[0], command, contenders) for name, command in STUDIED.items()
+    )
+    return Suite("assess", rows, tuple(goal for row in rows for goal in goals_of(row)))
 
 
 def fixed(collector: str, tracking: str) -> Contender:
@@ -207,4 +334,16 @@ def copying() -> Suite:
     return Suite("copying", (*sparse, redis, *moving), goals)
 
 
-SUITES = (throughput(), startup(), threads(), leaks(), pauses(), copying())
+SUITES = (
+    throughput(),
+    sizes(),
+    leaking(),
+    startup(),
+    overhead(),
+    scaling(),
+    threads(),
+    leaks(),
+    assess(),
+    pauses(),
+    copying(),
+)

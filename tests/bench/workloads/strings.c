@@ -1,9 +1,9 @@
-/* A table of strings, mostly short and a few long, replaced at random. */
+/* A table of strings, mostly short and a few long, replaced at random.
+ *
+ *   strings [SLOTS [REPLACEMENTS]] */
 #include "tests/bench/workloads/workload.h"
 
 #include <string.h>
-
-enum { SLOTS = 400000, REPLACEMENTS = 6000000 };
 
 static char *string_new(void)
 {
@@ -14,15 +14,17 @@ static char *string_new(void)
     return string;
 }
 
-int main(void)
+int main(int argc, char **argv)
 {
-    char **table = or_exit(calloc(SLOTS, sizeof *table));
-    for (unsigned slot = 0; slot < SLOTS; slot++)
+    unsigned slots = number_given(argc, argv, 1, 400000);
+    unsigned replacements = number_given(argc, argv, 2, 6000000);
+    char **table = or_exit(calloc(slots, sizeof *table));
+    for (unsigned slot = 0; slot < slots; slot++)
         table[slot] = string_new();
 
     uint64_t checksum = 0;
-    for (unsigned i = 0; i < REPLACEMENTS; i++) {
-        char **slot = &table[random_below(SLOTS)];
+    for (unsigned i = 0; i < replacements; i++) {
+        char **slot = &table[random_below(slots)];
         checksum += strlen(*slot) * (uint64_t) * *slot;
         free(*slot);
         *slot = string_new();

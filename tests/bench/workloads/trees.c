@@ -1,7 +1,7 @@
-/* Short-lived binary trees of several depths beside a long-lived one of 32 MiB. */
+/* Short-lived binary trees of several depths beside a long-lived one, by default of 32 MiB.
+ *
+ *   trees [KEPT_DEPTH [NODES_PER_DEPTH]] */
 #include "tests/bench/workloads/workload.h"
-
-enum { KEPT_DEPTH = 19, DEEPEST = 16, NODES_PER_DEPTH = 1 << 22 };
 
 struct node {
     struct node *left, *right;
@@ -27,12 +27,14 @@ static uint64_t tree_free(struct node *node)
     return sum;
 }
 
-int main(void)
+int main(int argc, char **argv)
 {
-    struct node *kept = tree_new(KEPT_DEPTH, 1);
+    unsigned kept_depth = number_given(argc, argv, 1, 19);
+    unsigned nodes_per_depth = number_given(argc, argv, 2, 1 << 22);
+    struct node *kept = tree_new(kept_depth, 1);
     uint64_t checksum = 0;
-    for (unsigned depth = 4; depth <= DEEPEST; depth += 2)
-        for (unsigned i = 0; i < (unsigned)NODES_PER_DEPTH >> (depth + 1); i++)
+    for (unsigned depth = 4; depth + 3 <= kept_depth; depth += 2)
+        for (unsigned i = 0; i < nodes_per_depth >> (depth + 1); i++)
             checksum += tree_free(tree_new(depth, i));
     print_checksum(checksum + tree_free(kept));
     return 0;

@@ -16,6 +16,17 @@ static inline void *or_exit(void *block)
     return block;
 }
 
+static inline unsigned number_given(int argc, char **argv, int index, unsigned otherwise)
+{
+    if (index >= argc)
+        return otherwise;
+    char *end;
+    unsigned long number = strtoul(argv[index], &end, 10);
+    if (*end != '\0' || number == 0 || number > UINT32_MAX)
+        error(2, 0, "%s is not a positive number", argv[index]);
+    return (unsigned)number;
+}
+
 /* Knuth's 64-bit linear congruence, with a fixed seed. For one thread only. */
 static inline uint32_t random_below(uint32_t limit)
 {
