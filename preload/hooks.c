@@ -3,6 +3,7 @@
 #include "preload/options/options.h"
 #include "preload/report/log.h"
 #include "preload/report/report.h"
+#include "preload/report/timeline.h"
 #include "preload/sites/capture.h"
 #include "preload/sites/live_state.h"
 #include "preload/threads.h"
@@ -30,6 +31,7 @@ static void run_alone(void (*work)(void *), struct call *call)
 static void start(void *unused)
 {
     (void)unused;
+    timeline_start();
     log_start(options_claim_outputs());
     report_start();
 }
@@ -42,6 +44,7 @@ void hooks_start(void)
 
 void hooks_collected(const struct gc_event *event)
 {
+    timeline_add(event);
     log_collection(event);
 }
 
@@ -74,7 +77,7 @@ static void open_outputs(void *unused)
 
 void hooks_before_confinement(void)
 {
-    if (options.log || options.json)
+    if (options.log || options.json || options.html)
         run_alone(open_outputs, NULL);
 }
 
@@ -99,6 +102,8 @@ static void start_child(void *unused)
 void hooks_after_fork(bool in_child)
 {
     capture_after_fork(in_child);
+    if (in_child)
+        timeline_after_fork();
     if (in_child && (options.log || report_is_wanted()))
         run_alone(start_child, NULL);
 }

@@ -63,7 +63,7 @@ static int write_escaped(const char *text, size_t length, void *file)
 {
     for (size_t at = 0; at < length; at++) {
         if (text[at] == '<')
-            fputs(PAGE_LESS_THAN, file);
+            fputs("\\u003c", file);
         else
             fputc_unlocked(text[at], file);
     }

@@ -59,11 +59,12 @@ bool options_claim_outputs(void)
     static char variable[2 * OPTIONS_TEXT_LIMIT];
     static char log[PATH_MAX];
     static char json[PATH_MAX];
+    static char html[PATH_MAX];
     if (options.owner)
         return false;
     options.owner = (uint64_t)sys(SYS_getpid);
     char **entry = find_variable();
-    if (!entry || !(options.log || options.json || options.error_exitcode))
+    if (!entry || !(options.log || options.json || options.html || options.error_exitcode))
         return true;
     /* A later setting overrides an earlier one. Replacing the entry in place reaches both
      * `environ` and main's third argument, without an allocation. */
@@ -71,6 +72,7 @@ bool options_claim_outputs(void)
     text_format(&list, "%s,owner=%lu", *entry, options.owner);
     pin_path(&options.log, "log", log, &list);
     pin_path(&options.json, "json", json, &list);
+    pin_path(&options.html, "html", html, &list);
     *entry = variable;
     return true;
 }

@@ -1,5 +1,6 @@
 #include "preload/report/writer.h"
 
+#include "heap/os/clock.h"
 #include "heap/os/sys.h"
 #include "preload/report/protocol.h"
 
@@ -55,6 +56,11 @@ void writer_format(const char *format, ...)
     used += text.length;
 }
 
+void writer_milliseconds(const char *key, uint64_t nanoseconds)
+{
+    writer_format(", \"%s\": %lu.%06lu", key, nanoseconds / MILLISECOND, nanoseconds % MILLISECOND);
+}
+
 /* The length of the well-formed UTF-8 character here, or 0. */
 static size_t character_length(const unsigned char *at)
 {
@@ -80,7 +86,7 @@ void writer_string(const char *string)
         return;
     for (const unsigned char *at = (const unsigned char *)string; *at;) {
         size_t length = character_length(at);
-        if (!length || *at < ' ' || *at == '"' || *at == '\\' || *at == 0x7f) {
+        if (!length || *at < ' ' || *at == '"' || *at == '\\' || *at == '<' || *at == 0x7f) {
             writer_format("\\u%04x", length ? *at : 0xfffdU);
             at++;
         } else {

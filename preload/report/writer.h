@@ -12,5 +12,9 @@ long writer_end(void);
 /* For punctuation, keys and numbers. */
 void writer_format(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
-/* Quotes and escapes any bytes; those that are not UTF-8 become U+FFFD. NULL gives null. */
+/* A further member of an object. */
+void writer_milliseconds(const char *key, uint64_t nanoseconds);
+
+/* Quotes and escapes any bytes; those that are not UTF-8 become U+FFFD. NULL gives null. `<` is
+ * escaped too, so that a web page can hold the result. */
 void writer_string(const char *string);
