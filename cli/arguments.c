@@ -49,7 +49,7 @@ static bool can_be_value(const char *argument)
            !(stat(argument, &status) == 0 && S_ISREG(status.st_mode) && (status.st_mode & S_IXUSR));
 }
 
-static char **parse_flag(struct invocation *invocation, char **arguments)
+static char **take_option(struct invocation *invocation, char **arguments)
 {
     if (strcmp(*arguments, "--help") == 0 || strcmp(*arguments, "-h") == 0) {
         help_print_command(invocation->command);
@@ -58,7 +58,7 @@ static char **parse_flag(struct invocation *invocation, char **arguments)
     char *value = must_have(strdup(*arguments + strspn(*arguments, "-")));
     const char *name = strsep(&value, "=");
     const struct option_spec *spec = find(name, invocation->command->takes, "--", "");
-    if (!value && can_be_value(arguments[1]))
+    if (!value && *spec->form && can_be_value(arguments[1]))
         value = *++arguments;
     apply(invocation, spec, value, "--", "");
     return arguments;
@@ -76,7 +76,7 @@ struct invocation *arguments_parse(const struct command *command, char **argumen
         if (flags && strcmp(*arguments, "--") == 0) {
             flags = false;
         } else if (flags && **arguments == '-' && (*arguments)[1]) {
-            arguments = parse_flag(invocation, arguments);
+            arguments = take_option(invocation, arguments);
         } else {
             invocation->operands[invocation->operand_count++] = *arguments;
             flags = flags && !command->launches;

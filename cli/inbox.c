@@ -4,8 +4,15 @@
 
 #include <errno.h>
 #include <sys/random.h>
+#include <unistd.h>
 
-enum { BIND_TRIES = 16, BATCH = 64 };
+enum { BIND_TRIES = 16, BATCH = 64, LAST_BATCHES = 256 };
+
+bool letter_announces_start(const struct letter *letter)
+{
+    const char *event = strstr(letter->text, "\"event\": ");
+    return event && text_after(event, "\"event\": \"start\"");
+}
 
 struct inbox inbox_open(void)
 {
@@ -79,4 +86,11 @@ bool inbox_receive(struct inbox *inbox)
     while (count < BATCH && receive_one(inbox))
         count++;
     return count;
+}
+
+void inbox_close(struct inbox *inbox)
+{
+    for (size_t batch = 0; batch < LAST_BATCHES && inbox_receive(inbox);)
+        batch++;
+    close(inbox->fd);
 }

@@ -12,6 +12,9 @@ struct letter {
     size_t length;
 };
 
+/* Whether it only says that a program has started. */
+bool letter_announces_start(const struct letter *letter);
+
 struct inbox {
     int fd;
     uint64_t token;
@@ -23,3 +26,6 @@ struct inbox inbox_open(void);
 
 /* Takes some of what has arrived, without waiting. False if there was nothing. */
 bool inbox_receive(struct inbox *inbox);
+
+/* Takes what has arrived, up to a bound, since senders may go on. The letters remain. */
+void inbox_close(struct inbox *inbox);

@@ -21,6 +21,29 @@ void output_check(const char *option, const char *pattern)
         unlink(path);
 }
 
+void output_start_log(const char *pattern)
+{
+    output_check("log", pattern);
+    FILE *log = pattern && !output_path_has(pattern, 'p') ? output_open(pattern, 0, 0) : NULL;
+    if (log)
+        fclose(log);
+}
+
+bool output_any(const struct options *settings, bool (*test)(const char *pattern))
+{
+    const char *const files[] = {settings->json, settings->html, settings->folded,
+                                 settings->gen_suppressions};
+    for (size_t index = 0; index < COUNT_OF(files); index++)
+        if (files[index] && test(files[index]))
+            return true;
+    return false;
+}
+
+bool output_is_stdout(const char *pattern)
+{
+    return strcmp(pattern, "/dev/stdout") == 0;
+}
+
 FILE *output_open(const char *pattern, uint64_t pid, uint64_t number)
 {
     char path[PATH_MAX];

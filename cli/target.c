@@ -87,7 +87,8 @@ static struct target find(long pid)
     return target;
 }
 
-/* After `dustpan leaks PROGRAM &`, the pid that the shell gives is the launcher's. */
+/* After `dustpan leaks PROGRAM &`, the pid that the shell gives is the launcher's. With --compare
+ * it has other children too. */
 static long child_if_launcher(struct target target)
 {
     long child = 0;
@@ -100,7 +101,7 @@ static long child_if_launcher(struct target target)
             other.directory = openat(dirfd(processes), entry->d_name, O_RDONLY | O_CLOEXEC);
         if (other.directory < 0)
             continue;
-        if (atoi(status_field(other, "PPid:")) == target.pid)
+        if (atoi(status_field(other, "PPid:")) == target.pid && is_under_dustpan(other))
             child = other.pid;
         close(other.directory);
     }

@@ -24,8 +24,8 @@ $(HUNT_BUILD)/shop: $(HUNT_SOURCE)/shop.cc $(HUNT_SOURCE)/rows.h
 
 # The units run under sanitizers, since they feed the parsers damaged input.
 CLI_UNIT_FLAGS = -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all
-CLI_UNIT_SOURCES = $(wildcard tests/cli/*.c cli/reports/*.c cli/suppressions/*.c cli/symbols/*.c) \
-	cli/common.c cli/output.c cli/system.c $(CLI_SHARED)
+CLI_UNIT_SOURCES = $(wildcard tests/cli/*.c cli/assessment/*.c cli/reports/*.c cli/suppressions/*.c \
+	cli/symbols/*.c) cli/common.c cli/output.c cli/system.c $(CLI_SHARED)
 CLI_UNIT_OBJECTS = $(CLI_UNIT_SOURCES:%.c=$(BUILD)/tests/cli/%.o)
 
 $(CLI_UNIT_OBJECTS): $(BUILD)/tests/cli/%.o: %.c

@@ -47,13 +47,12 @@ static json_t *gc_fact(const struct report *report, const char *key)
 
 static int show_stats(const struct options *settings, const struct report *report)
 {
-    bool to_stdout = compare_strings(settings->json, "/dev/stdout") == 0;
-    stats_print(to_stdout ? stderr : stdout, report->processes.items);
+    stats_print(output_any(settings, output_is_stdout) ? stderr : stdout, report->processes.items);
     if (!settings->json)
         return EXIT_SUCCESS;
     FILE *file = output_open(settings->json, (uint64_t)report->processes.items->pid, 1);
     if (file)
-        report_save(file, report, NULL, NULL);
+        document_save(file, report_document(report, NULL, NULL));
     return file && output_close(file, settings->json) ? EXIT_SUCCESS : STATUS_FAILED;
 }
 
@@ -146,16 +145,23 @@ static int watch(struct view *view, struct target target)
     }
 }
 
+static void check_numbered(const char *option, const char *pattern)
+{
+    if (pattern && !output_path_has(pattern, 'n') && !output_path_is_stream(pattern))
+        fail("with --every, each snapshot would overwrite the last; put %%n in --%s=%s", option,
+             pattern);
+}
+
 int command_snapshot(struct invocation *invocation)
 {
     const struct options *settings = &invocation->options;
     bool periodic = settings->every > 0;
     if (settings->count && !periodic)
         fail("--count needs --every=SECONDS");
-    if (periodic && settings->json && !output_path_has(settings->json, 'n') &&
-        !output_path_is_stream(settings->json))
-        fail("with --every, each snapshot would overwrite the last; put %%n in --json=%s",
-             settings->json);
+    if (periodic) {
+        check_numbered("json", settings->json);
+        check_numbered("html", settings->html);
+    }
     struct view view = view_prepare(settings);
     struct target target = open_target(invocation);
     if (periodic)

@@ -2,7 +2,6 @@
 #include "cli/launch/preload.h"
 #include "cli/launch/program.h"
 #include "cli/output.h"
-#include "preload/options/output_path.h"
 
 int command_run(struct invocation *invocation)
 {
@@ -12,12 +11,8 @@ int command_run(struct invocation *invocation)
     preload_check();
     const char *path = program_resolve(invocation->operands[0]);
     output_check("json", given->json);
-    output_check("log", given->log);
-    /* The library only appends, as it cannot tell a launch from a later exec. */
-    FILE *log =
-        given->log && !output_path_has(given->log, 'p') ? output_open(given->log, 0, 0) : NULL;
-    if (log)
-        fclose(log);
+    output_check("html", given->html);
+    output_start_log(given->log);
     preload_export(invocation, 0);
     program_execute(path, invocation->operands);
 }

@@ -1,6 +1,7 @@
 #include "cli/launch/preload.h"
 
 #include "preload/options/output_path.h"
+#include "preload/options/values.h"
 
 #include <unistd.h>
 
@@ -38,17 +39,23 @@ static void prepend(const char *variable, const char *item)
     setenv(variable, rest && *rest ? formatted("%s:%s", item, rest) : item, true);
 }
 
-static void export_library(void)
+void preload_remove(void)
 {
-    /* Two copies, as under an outer launch from another build, would fight over one zone. */
     const char *inherited = getenv("LD_PRELOAD");
-    char *others = must_have(strdup(inherited ? inherited : ""));
+    if (!inherited)
+        return;
+    char *others = must_have(strdup(inherited));
     const char *kept = "";
     for (const char *other; (other = strsep(&others, ": "));)
         if (*other && strcmp(basename(other), LIBRARY_NAME) != 0)
             kept = formatted("%s%s%s", kept, *kept ? ":" : "", other);
     setenv("LD_PRELOAD", kept, true);
+}
 
+static void export_library(void)
+{
+    /* Two copies, as under an outer launch from another build, would fight over one zone. */
+    preload_remove();
     /* LD_PRELOAD splits at spaces, and the search path does not. */
     const char *library = preload_find_library();
     if (strchr(library, ' ')) {
@@ -65,6 +72,14 @@ static void append_path(struct text *list, const char *name, const char *pattern
         option_list_append(list, name, output_path_pin(pattern, absolute) ? absolute : pattern);
 }
 
+/* Under a launcher, only a process that outlives it writes its own report. */
+static void append_report(struct text *list, const char *name, const char *pattern,
+                          uint64_t channel)
+{
+    if (pattern && (!channel || output_path_has(pattern, 'p')))
+        append_path(list, name, pattern);
+}
+
 void preload_export(const struct invocation *invocation, uint64_t channel)
 {
     static char buffer[OPTIONS_TEXT_LIMIT];
@@ -73,16 +88,14 @@ void preload_export(const struct invocation *invocation, uint64_t channel)
     option_list_append(&list, "mode", invocation->command->name);
     /* Files come below, and the verdict is the launcher's alone. */
     FOR_EACH_ITEM(setting, invocation->settings) {
-        size_t field = setting->spec->offset;
-        if ((setting->spec->users & FOR_LIBRARY) && field != offsetof(struct options, log) &&
-            field != offsetof(struct options, json) &&
-            field != offsetof(struct options, error_exitcode))
-            option_list_append(&list, setting->spec->name, setting->value);
+        const struct option_spec *spec = setting->spec;
+        if ((spec->users & FOR_LIBRARY) && spec->parse != parse_path &&
+            spec->offset != offsetof(struct options, error_exitcode))
+            option_list_append(&list, spec->name, setting->value);
     }
     append_path(&list, "log", given->log);
-    /* A process that outlives the launcher writes its own report. */
-    if (given->json && (!channel || output_path_has(given->json, 'p')))
-        append_path(&list, "json", given->json);
+    append_report(&list, "json", given->json, channel);
+    append_report(&list, "html", given->html, channel);
     text_format(&list, ",owner=%d", getpid());
     if (channel)
         text_format(&list, ",channel=%lu", channel);

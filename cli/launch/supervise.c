@@ -1,11 +1,12 @@
 #include "cli/launch/supervise.h"
 
+#include "cli/launch/child.h"
 #include "cli/launch/preload.h"
 #include "cli/launch/program.h"
+#include "cli/output.h"
 #include "preload/options/output_path.h"
 
 #include <dirent.h>
-#include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
 #include <sys/prctl.h>
@@ -13,18 +14,6 @@
 #include <sys/signalfd.h>
 #include <sys/wait.h>
 #include <unistd.h>
-
-/* Bounds the reading of what descendants go on sending after the program has ended. */
-enum { LAST_BATCHES = 256 };
-
-static bool writes_to_stream(const struct options *settings)
-{
-    const char *const files[] = {settings->json, settings->folded, settings->gen_suppressions};
-    for (size_t index = 0; index < COUNT_OF(files); index++)
-        if (files[index] && output_path_is_stream(files[index]))
-            return true;
-    return false;
-}
 
 /* When the program closes a pipe, its other end must notice. */
 static void let_go_of_inherited_files(void)
@@ -67,23 +56,21 @@ static bool has_ended(struct ending *ending)
     return !WIFSTOPPED(ending->status);
 }
 
-static void watch(struct ending *ending, struct inbox *inbox, const sigset_t *all)
+static void watch(struct ending *ending, struct inbox *inbox)
 {
-    int signals = signalfd(-1, all, SFD_CLOEXEC | SFD_NONBLOCK);
-    if (signals < 0)
-        fail("cannot watch for signals: %s", strerror(errno));
+    int signals = child_watch_signals();
     while (!has_ended(ending)) {
         poll((struct pollfd[]){{inbox->fd, POLLIN, 0}, {signals, POLLIN, 0}}, 2, -1);
         inbox_receive(inbox);
         struct signalfd_siginfo info;
-        while (read(signals, &info, sizeof info) == sizeof info)
+        while (read(signals, &info, sizeof info) == sizeof info) {
             if (is_for_program(&info, ending->pid))
                 forward(&info, ending->pid);
+            ending->interrupted |= child_is_interruption((int)info.ssi_signo);
+        }
     }
-    for (size_t batch = 0; batch < LAST_BATCHES && inbox_receive(inbox);)
-        batch++;
     /* From here on, descendants that are still running report for themselves. */
-    close(inbox->fd);
+    inbox_close(inbox);
     close(signals);
 }
 
@@ -94,23 +81,16 @@ struct ending supervise(const struct invocation *invocation, const char *path, s
     sigfillset(&all);
     sigprocmask(SIG_SETMASK, &all, &inherited_mask);
     sighandler_t inherited_action = signal(SIGCHLD, SIG_DFL);
-    pid_t launcher = getpid();
-    struct ending ending = {.pid = fork()};
-    if (ending.pid < 0)
-        fail("cannot start a process: %s", strerror(errno));
+    struct ending ending = {.pid = child_start()};
     if (ending.pid == 0) {
-        /* The one signal that cannot be passed on. */
-        prctl(PR_SET_PDEATHSIG, SIGKILL);
-        if (getppid() != launcher)
-            _exit(STATUS_FAILED);
         preload_export(invocation, inbox->token);
         signal(SIGCHLD, inherited_action);
         sigprocmask(SIG_SETMASK, &inherited_mask, NULL);
         program_execute(path, invocation->operands);
     }
-    if (!writes_to_stream(&invocation->options))
+    if (!output_any(&invocation->options, output_path_is_stream))
         let_go_of_inherited_files();
-    watch(&ending, inbox, &all);
+    watch(&ending, inbox);
     return ending;
 }
 

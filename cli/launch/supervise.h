@@ -6,10 +6,11 @@
 
 struct ending {
     pid_t pid;
-    int status; /* as from waitpid() */
+    int status;       /* as from waitpid() */
+    bool interrupted; /* the launcher was asked to end meanwhile */
 };
 
-/* Passes signals on and fills the inbox until the program ends. */
+/* Passes signals on and fills the inbox until the program ends. Leaves all signals blocked. */
 struct ending supervise(const struct invocation *invocation, const char *path, struct inbox *inbox);
 
 /* The program's exit status. If a signal ended the program, it ends this process too. */

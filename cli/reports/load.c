@@ -1,5 +1,6 @@
 #include "cli/reports/load.h"
 
+#include "cli/assessment/figures.h"
 #include "cli/symbols/symbols.h"
 
 #define REPORT_LIMIT_BYTES GIB
@@ -140,7 +141,7 @@ static const struct chain *read_chain(struct loader *loader, json_t *object)
 static enum site_kind read_kind(struct loader *loader, json_t *site)
 {
     const char *name = string_field(loader, site, "kind");
-    for (size_t kind = 0; name && kind < SITE_KIND_COUNT; kind++)
+    for (size_t kind = 0; name && kind < SITE_FIRST_ASSESSED; kind++)
         if (strcmp(name, site_kind_names[kind]) == 0)
             return kind;
     if (name)
@@ -148,19 +149,26 @@ static enum site_kind read_kind(struct loader *loader, json_t *site)
     return SITE_DIRECT;
 }
 
-static void read_sites(struct loader *loader, json_t *list, const struct process *process)
+/* The list is `key` of `object`. In an assessment, `kind` is that of all its sites. */
+static void read_sites(struct loader *loader, json_t *object, const char *key, enum site_kind kind,
+                       const struct process *process)
 {
+    bool assessed = kind >= SITE_FIRST_ASSESSED;
+    site_list *sites = assessed ? &loader->report->findings : &loader->report->sites;
+    json_t *list = array_field(loader, object, key);
     for (size_t index = 0; index < json_array_size(list) && !loader->problem; index++) {
         json_t *site = json_array_get(list, index);
         if (!json_object_get(site, "bytes") || !json_object_get(site, "frames"))
-            reject(loader, "sites", "a list of sites with bytes and frames");
-        LIST_ADD(loader->report->sites,
+            reject(loader, key, "a list of sites with bytes and frames");
+        LIST_ADD(*sites,
                  (struct site){
-                     .kind = read_kind(loader, site),
+                     .kind = assessed ? kind : read_kind(loader, site),
                      .amount = read_amount(loader, site),
                      .stack = read_stack(loader, array_field(loader, site, "frames")),
                      .lost_with = read_stack(loader, array_field(loader, site, "lost_with")),
                      .chain = read_chain(loader, object_field(loader, site, "held_by")),
+                     .evidence = kept_string(loader, site, "evidence", NULL),
+                     .revealed_by = read_stack(loader, array_field(loader, site, "revealed_by")),
                      .program = kept_string(loader, site, "program", process->program),
                      .pid = json_object_get(site, "pid") ? number_field(loader, site, "pid")
                                                          : process->pid,
@@ -168,10 +176,26 @@ static void read_sites(struct loader *loader, json_t *list, const struct process
     }
 }
 
+static json_t *read_assessment(struct loader *loader, json_t *assessment)
+{
+    if (!assessment)
+        return NULL;
+    const char *key = NULL;
+    const char *expected = figures_check(assessment, &key);
+    if (expected)
+        reject(loader, key, expected);
+    json_t *own = must_have(json_copy(assessment));
+    for (size_t kind = SITE_FIRST_ASSESSED; kind < SITE_KIND_COUNT; kind++)
+        json_object_del(own, site_kind_names[kind]);
+    json_object_del(own, "comparison");
+    json_object_del(own, "recommendation");
+    return own;
+}
+
 static struct process read_process(struct loader *loader, json_t *object)
 {
-    static const char *const fact_keys[] = {"mode", "pid",     "event",   "signal",
-                                            "time", "program", "command", "gc"};
+    static const char *const fact_keys[] = {"mode",    "pid",     "event", "signal",  "time",
+                                            "program", "command", "gc",    "timeline"};
     json_t *leaks = object_field(loader, object, "leaks");
     const char *first_word =
         json_string_value(json_array_get(json_object_get(object, "command"), 0));
@@ -183,6 +207,7 @@ static struct process read_process(struct loader *loader, json_t *object)
         .recursion_folded = json_is_true(json_object_get(leaks, "recursion_folded")),
         .reachable = read_amount(loader, object_field(loader, leaks, "reachable")),
         .facts = must_have(json_object()),
+        .assessment = read_assessment(loader, object_field(loader, object, "assessment")),
     };
     if (!leaks || json_is_false(json_object_get(leaks, "checked")))
         process.unchecked_reason = kept_string(loader, leaks, "reason", "no check ran");
@@ -204,8 +229,11 @@ static void read_part(struct loader *loader, json_t *part)
     json_t *leaks = object_field(loader, part, "leaks");
     loader->table = array_field(loader, leaks, "frame_table");
     loader->table_frames = NEW(struct stack, json_array_size(loader->table));
-    read_sites(loader, array_field(loader, leaks, "sites"), &first);
-    read_sites(loader, array_field(loader, leaks, "reachable_sites"), &first);
+    read_sites(loader, leaks, "sites", SITE_DIRECT, &first);
+    read_sites(loader, leaks, "reachable_sites", SITE_REACHABLE, &first);
+    for (size_t kind = SITE_FIRST_ASSESSED; kind < SITE_KIND_COUNT; kind++)
+        read_sites(loader, json_object_get(part, "assessment"), site_kind_names[kind], kind,
+                   &first);
     free(loader->table_frames);
     amount_add(&report->suppressed, read_amount(loader, object_field(loader, leaks, "suppressed")));
     amount_add(&report->in_baseline,
@@ -224,6 +252,12 @@ static const char *read_document(struct report *report, json_t *document)
                          json_integer_value(schema), REPORT_SCHEMA);
     struct loader loader = {report, json_is_true(json_object_get(document, "symbolized")), NULL,
                             NULL, NULL};
+    /* What was said of one launch does not hold for a merger with another. */
+    json_t *assessment = report->processes.count ? NULL : json_object_get(document, "assessment");
+    report->launch = (struct launch){
+        .comparison = json_incref(object_field(&loader, assessment, "comparison")),
+        .recommendation = json_incref(object_field(&loader, assessment, "recommendation")),
+    };
     read_part(&loader, document);
     json_t *descendants = object_field(&loader, document, "descendants");
     if (descendants)

@@ -76,6 +76,11 @@ void amount_subtract(struct amount *sum, struct amount less)
     amount_add(sum, (struct amount){-less.bytes, -less.blocks});
 }
 
+bool process_event_is(const struct process *process, const char *event)
+{
+    return compare_strings(json_string_value(json_object_get(process->facts, "event")), event) == 0;
+}
+
 struct amount report_total(const struct report *report, enum site_kind kind)
 {
     struct amount total = {0};
@@ -85,7 +90,8 @@ struct amount report_total(const struct report *report, enum site_kind kind)
             amount_add(&total, process->reachable);
         return total;
     }
-    FOR_EACH_ITEM(site, report->sites)
+    site_list sites = kind < SITE_FIRST_ASSESSED ? report->sites : report->findings;
+    FOR_EACH_ITEM(site, sites)
         if (site->kind == kind)
             amount_add(&total, site->amount);
     return total;
@@ -111,7 +117,7 @@ static int compare_identity(const void *left, const void *right)
     const struct site *a = left;
     const struct site *b = right;
     return COMPARE(a->kind, b->kind)
-               ?: stack_compare(a->stack, b->stack) ?: compare_strings(a->program, b->program);
+               ?: stack_compare(a->stack, b->stack) ?: compare_strings(a->program, b->program) ?: compare_strings(a->evidence, b->evidence);
 }
 
 static int compare_size(const void *left, const void *right)
@@ -125,6 +131,8 @@ static void join(struct site *site, const struct site *other)
 {
     if (other->amount.bytes > site->amount.bytes)
         site->chain = other->chain;
+    if (!site->revealed_by.count)
+        site->revealed_by = other->revealed_by;
     amount_add(&site->amount, other->amount);
     if (site->pid != other->pid)
         site->pid = 0;
@@ -132,12 +140,12 @@ static void join(struct site *site, const struct site *other)
         site->lost_with = (struct stack){0};
 }
 
-void report_merge_sites(struct report *report)
+static void merge(site_list *sites)
 {
-    LIST_SORT(report->sites, compare_identity);
-    struct site *merged = report->sites.items;
+    LIST_SORT(*sites, compare_identity);
+    struct site *merged = sites->items;
     size_t count = 0;
-    FOR_EACH_ITEM(site, report->sites) {
+    FOR_EACH_ITEM(site, *sites) {
         if (!site->amount.bytes && !site->amount.blocks)
             continue;
         if (count && compare_identity(&merged[count - 1], site) == 0)
@@ -145,8 +153,14 @@ void report_merge_sites(struct report *report)
         else
             merged[count++] = *site;
     }
-    report->sites.count = count;
-    LIST_SORT(report->sites, compare_size);
+    sites->count = count;
+    LIST_SORT(*sites, compare_size);
+}
+
+void report_merge_sites(struct report *report)
+{
+    merge(&report->sites);
+    merge(&report->findings);
 }
 
 struct report report_select(const struct report *report, int64_t pid, bool others)
@@ -158,6 +172,9 @@ struct report report_select(const struct report *report, int64_t pid, bool other
     FOR_EACH_ITEM(site, report->sites)
         if ((site->pid != pid) == others)
             LIST_ADD(part.sites, *site);
+    FOR_EACH_ITEM(site, report->findings)
+        if ((site->pid != pid) == others)
+            LIST_ADD(part.findings, *site);
     return part;
 }
 
@@ -178,5 +195,8 @@ void report_keep_programs(struct report *report, const char *const *patterns, si
     FOR_EACH_ITEM(site, report->sites)
         if (matches_any(site->program, patterns, count))
             LIST_ADD(kept.sites, *site);
+    FOR_EACH_ITEM(site, report->findings)
+        if (matches_any(site->program, patterns, count))
+            LIST_ADD(kept.findings, *site);
     *report = kept;
 }

@@ -53,9 +53,13 @@ struct site {
     struct stack stack;
     struct stack lost_with;    /* for an indirect leak, the direct one, if there is just one */
     const struct chain *chain; /* or NULL */
+    const char *evidence;      /* for a hidden block, what the program did to it; else NULL */
+    struct stack revealed_by;  /* where it did that, or freed a block again */
     const char *program;
     int64_t pid; /* 0 if it stands for several processes */
 };
+
+typedef LIST(struct site) site_list;
 
 struct process {
     int64_t pid;
@@ -64,12 +68,25 @@ struct process {
     bool sampled;
     bool recursion_folded;
     struct amount reachable;
-    json_t *facts; /* mode, command, event, gc and so on, as they were read */
+    json_t *facts;      /* mode, command, event, gc and so on, as they were read */
+    json_t *assessment; /* its own verdict and figures, without the sites; or NULL */
+};
+
+bool process_event_is(const struct process *process, const char *event);
+
+/* What holds for one launch of `dustpan assess` as a whole. Any may be NULL. */
+struct launch {
+    const char *command; /* quoted for a shell */
+    const char *policy;  /* the policy flags that were given, each after a space */
+    json_t *comparison;
+    json_t *recommendation; /* as it was saved */
 };
 
 struct report {
     LIST(struct process) processes; /* the launched one first */
-    LIST(struct site) sites;
+    site_list sites;
+    site_list findings; /* the sites of an assessment */
+    struct launch launch;
     struct amount suppressed;
     struct amount in_baseline;
 };

@@ -1,5 +1,8 @@
 #include "cli/reports/save.h"
 
+#include "cli/assessment/recommend.h"
+#include "cli/assessment/verdict.h"
+
 struct saver {
     json_t **frames; /* by number, made when first needed */
     size_t *places;  /* by number: the place in `table`, plus one */
@@ -52,13 +55,17 @@ static json_t *save_chain(struct saver *saver, const struct chain *chain, bool s
 
 static json_t *save_site(struct saver *saver, const struct site *site, bool spelled_out)
 {
-    return must_have(
-        json_pack("{ss sI sI ss sI so so* so*}", "kind", site_kind_names[site->kind], "bytes",
-                  (json_int_t)site->amount.bytes, "blocks", (json_int_t)site->amount.blocks,
-                  "program", site->program, "pid", (json_int_t)site->pid, "frames",
-                  save_stack(saver, site->stack, spelled_out), "lost_with",
-                  site->lost_with.count ? save_stack(saver, site->lost_with, false) : NULL,
-                  "held_by", site->chain ? save_chain(saver, site->chain, spelled_out) : NULL));
+    return must_have(json_pack(
+        "{ss sI sI ss sI so so* so* ss* so*}", "kind", site_kind_names[site->kind], "bytes",
+        (json_int_t)site->amount.bytes, "blocks", (json_int_t)site->amount.blocks, "program",
+        site->program, "pid", (json_int_t)site->pid, "frames",
+        save_stack(saver, site->stack, spelled_out), "lost_with",
+        site->lost_with.count ? save_stack(saver, site->lost_with, false) : NULL, "held_by",
+        site->chain ? save_chain(saver, site->chain, spelled_out) : NULL, "evidence",
+        site->evidence, "revealed_by",
+        site->evidence || site->kind == SITE_FREED_TWICE
+            ? save_stack(saver, site->revealed_by, spelled_out)
+            : NULL));
 }
 
 static json_t *save_process(const struct process *process)
@@ -69,6 +76,8 @@ static json_t *save_process(const struct process *process)
                                   "sampled", process->sampled, "recursion_folded",
                                   process->recursion_folded, "reason", process->unchecked_reason,
                                   "reachable", save_amount(process->reachable)));
+    if (process->assessment)
+        json_object_set(object, "assessment", process->assessment);
     return object;
 }
 
@@ -94,6 +103,28 @@ static void save_leaks(struct saver *saver, const struct report *report, json_t 
     json_object_set_new(leaks, "frame_table", saver->table);
 }
 
+/* The top level speaks for the tree, with the figures of the process that allocated most. */
+static void save_assessment(struct saver *saver, const struct report *report, json_t *part)
+{
+    struct judgement judgement = verdict_judge(report);
+    const struct process *busiest = judgement.busiest;
+    json_t *assessment = must_have(json_copy(busiest->assessment));
+    json_object_update_new(
+        assessment,
+        json_pack("{ss sO s{sI ss} so sO*}", "verdict", verdict_names[judgement.verdict], "reasons",
+                  judgement.reasons, "figures_of", "pid", (json_int_t)busiest->pid, "program",
+                  busiest->program, "recommendation", recommend(report, &judgement), "comparison",
+                  report->launch.comparison));
+    for (size_t kind = SITE_FIRST_ASSESSED; kind < SITE_KIND_COUNT; kind++)
+        json_object_set_new(assessment, site_kind_names[kind], json_array());
+    FOR_EACH_ITEM(site, report->findings)
+        json_array_append_new(json_object_get(assessment, site_kind_names[site->kind]),
+                              save_site(saver, site, true));
+    json_object_set_new(part, "assessment", assessment);
+    json_object_set(part, "gc", json_object_get(busiest->facts, "gc"));
+    json_object_set(part, "timeline", json_object_get(busiest->facts, "timeline"));
+}
+
 static json_t *save_part(const struct report *report, const struct report *growth)
 {
     struct saver saver = {NEW(json_t *, frame_count()), NEW(size_t, frame_count()), json_array()};
@@ -103,6 +134,8 @@ static json_t *save_part(const struct report *report, const struct report *growt
     json_object_update_new(
         part, save_process(report->processes.count ? report->processes.items : &nobody));
     save_leaks(&saver, report, json_object_get(part, "leaks"));
+    if (report_is_assessed(report))
+        save_assessment(&saver, report, part);
     if (report->processes.count != 1) {
         json_t *processes = json_array();
         FOR_EACH_ITEM(process, report->processes)
@@ -120,13 +153,18 @@ static json_t *save_part(const struct report *report, const struct report *growt
     return must_have(part);
 }
 
-void report_save(FILE *file, const struct report *report, const struct report *descendants,
-                 const struct report *growth)
+json_t *report_document(const struct report *report, const struct report *descendants,
+                        const struct report *growth)
 {
-    enum { TIME_DIGITS = 13 };
     json_t *document = save_part(report, growth);
     if (descendants)
         json_object_set_new(document, "descendants", save_part(descendants, NULL));
+    return document;
+}
+
+void document_save(FILE *file, json_t *document)
+{
+    enum { TIME_DIGITS = 13 };
     json_dumpf(document, file, JSON_REAL_PRECISION(TIME_DIGITS));
     fputc('\n', file);
 }

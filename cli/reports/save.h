@@ -4,5 +4,7 @@
 #include "cli/reports/model.h"
 
 /* `descendants` and `growth` may be NULL. */
-void report_save(FILE *file, const struct report *report, const struct report *descendants,
-                 const struct report *growth);
+json_t *report_document(const struct report *report, const struct report *descendants,
+                        const struct report *growth);
+
+void document_save(FILE *file, json_t *document);

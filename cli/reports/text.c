@@ -1,177 +1,8 @@
 #include "cli/reports/text.h"
 
-#include "cli/reports/frames.h"
+#include "cli/reports/sites.h"
 
-#include <unistd.h>
-
-enum {
-    INNER_LINES = 14,
-    OUTER_LINES = 4,
-    UNCHECKED_LINES = 5,
-    REACHABLE_SITES = 5,
-    NAME_WIDTH = 120
-};
-
-#define BOLD "1"
-#define FAINT "2"
-#define RED "1;31"
-#define GREEN "1;32"
-#define YELLOW "1;33"
-#define CYAN "36"
-
-static const char *paint(struct text_style style, const char *color, const char *text)
-{
-    return style.color ? formatted("\033[%sm%s\033[0m", color, text) : text;
-}
-
-static const char *counted(int64_t count, const char *noun)
-{
-    return formatted("%ld %s%s", count, noun,
-                     count == 1                      ? ""
-                     : noun[strlen(noun) - 1] == 's' ? "es"
-                                                     : "s");
-}
-
-static const char *bytes_text(int64_t bytes)
-{
-    if (bytes < (int64_t)MIB)
-        return counted(bytes, "byte");
-    bool huge = bytes >= (int64_t)GIB;
-    return formatted("%ld bytes (%.1f %s)", bytes, (double)bytes / (double)(huge ? GIB : MIB),
-                     huge ? "GiB" : "MiB");
-}
-
-static const char *amount_text(struct amount amount)
-{
-    return formatted("%s in %s", bytes_text(amount.bytes), counted(amount.blocks, "block"));
-}
-
-static const char *process_text(const struct process *process)
-{
-    return printable(formatted("%s (pid %ld)", process->program, process->pid));
-}
-
-static const char *name_text(const struct frame *frame)
-{
-    const char *label = frame_label(frame);
-    return strlen(label) > NAME_WIDTH ? printable(formatted("%.*s...", NAME_WIDTH, label)) : label;
-}
-
-static const char *from_here(const char *file)
-{
-    static const char *here;
-    if (!here)
-        here = formatted("%s/", get_current_dir_name() ?: "");
-    return strlen(here) > 1 ? text_after(file, here) ?: file : file;
-}
-
-static const char *place_text(const struct frame *frame)
-{
-    if (frame->file)
-        return printable(formatted("%s:%u", from_here(frame->file), frame->line));
-    if (frame->function)
-        return frame_address(frame);
-    return frame->build_id ? printable(formatted("build id %s", frame->build_id)) : "";
-}
-
-static const char *head_text(struct stack stack)
-{
-    const struct frame *head = stack_head(stack);
-    if (!head)
-        return "an unknown place";
-    return head->file ? formatted("%s (%s:%u)", name_text(head), printable(basename(head->file)),
-                                  head->line)
-                      : name_text(head);
-}
-
-static void print_stack(struct text_style style, struct stack stack)
-{
-    LIST(const char *) lines = {0};
-    stack = stack_without_startup(stack);
-    for (size_t at = 0, repeats; at < stack.count; at += repeats) {
-        const struct frame *frame = stack.items[at];
-        for (repeats = 1; at + repeats < stack.count && stack.items[at + repeats] == frame;)
-            repeats++;
-        /* One mention of a module's build id is enough to find its symbols. */
-        const struct frame *callee = at ? stack.items[at - 1] : NULL;
-        bool said = !frame->function && callee && !callee->function &&
-                    compare_strings(callee->module, frame->module) == 0;
-        const char *place = formatted("%s%s%s%s", said ? "" : "  ", said ? "" : place_text(frame),
-                                      frame->inlined ? " (inlined)" : "",
-                                      repeats > 1 ? formatted(" (%zu times)", repeats) : "");
-        LIST_ADD(lines, formatted("%s%s", name_text(frame), paint(style, FAINT, place)));
-    }
-    size_t hidden = style.top ? size_minus(lines.count, INNER_LINES + OUTER_LINES) : 0;
-    for (size_t at = 0; at < lines.count; at++) {
-        if (at == INNER_LINES && hidden > 1) {
-            fprintf(style.out, "    ... %zu more\n", hidden);
-            at += hidden;
-        }
-        fprintf(style.out, "    %s\n", lines.items[at]);
-    }
-}
-
-static const char *root_text(const struct chain *chain)
-{
-    const char *kind = chain->root_kind;
-    if (strcmp(kind, "global") == 0)
-        return formatted("global %s%s%s", chain->root_name ?: "data",
-                         chain->root_module ? " in " : "",
-                         chain->root_module ? basename(chain->root_module) : "");
-    if (strcmp(kind, "stack") == 0 || strcmp(kind, "register") == 0)
-        return formatted("%s %s of thread %ld", *kind == 's' ? "the" : "a", kind, chain->thread);
-    return chain->root_name ? formatted("a %s of %s", kind, chain->root_name)
-                            : formatted("the %s", kind);
-}
-
-static void print_chain(struct text_style style, const struct chain *chain)
-{
-    fprintf(style.out, "  held by %s\n", paint(style, CYAN, printable(root_text(chain))));
-    FOR_EACH_ITEM(stack, chain->through)
-        fprintf(style.out, "    -> a block from %s\n", head_text(*stack));
-}
-
-static void print_site(struct text_style style, const struct site *site, const char *sign,
-                       bool with_program)
-{
-    const char *color = site->kind <= SITE_INDIRECT ? RED : YELLOW;
-    fprintf(style.out, "\n%s, %s, from %s%s%s\n",
-            paint(style, color, formatted("%s%s", sign, amount_text(site->amount))),
-            site_kind_names[site->kind], paint(style, BOLD, head_text(site->stack)),
-            with_program ? " in " : "", with_program ? printable(site->program) : "");
-    print_stack(style, site->stack);
-    if (site->lost_with.count)
-        fprintf(style.out, "  lost with blocks from %s\n", head_text(site->lost_with));
-    if (site->chain)
-        print_chain(style, site->chain);
-}
-
-#define KIND(kind) (1U << (kind))
-
-/* Returns how many of the kinds' sites did not fit in *room. */
-static size_t print_sites(struct text_style style, const struct report *report, unsigned kinds,
-                          const char *sign, size_t *room)
-{
-    size_t left_out = 0;
-    FOR_EACH_ITEM(site, report->sites) {
-        if (!(kinds & KIND(site->kind)))
-            continue;
-        if (*room == 0) {
-            left_out++;
-            continue;
-        }
-        --*room;
-        print_site(style, site, sign, report->processes.count > 1);
-    }
-    return left_out;
-}
-
-static void print_left_out(struct text_style style, size_t count)
-{
-    if (count)
-        fprintf(style.out, "\n... and %s; --top=0 shows all\n",
-                counted((int64_t)count, "more site"));
-}
+enum { UNCHECKED_LINES = 5, REACHABLE_SITES = 5 };
 
 static const char *subject_of(const struct report *report, size_t count)
 {
@@ -224,9 +55,7 @@ static void print_unchecked(struct text_style style, const struct report *report
 {
     size_t count = 0;
     FOR_EACH_ITEM(process, report->processes) {
-        bool due = !process->sampled ||
-                   compare_strings(json_string_value(json_object_get(process->facts, "event")),
-                                   "snapshot") == 0;
+        bool due = !process->sampled || process_event_is(process, "snapshot");
         if (process->unchecked_reason && due && count++ < UNCHECKED_LINES)
             fprintf(style.out, "  no check ran in %s: %s\n", process_text(process),
                     printable(process->unchecked_reason));
@@ -255,7 +84,7 @@ static void print_notes(struct text_style style, const struct report *report)
 void text_print_report(struct text_style style, const struct report *report)
 {
     fprintf(style.out, "dustpan: %s\n", verdict_of(style, report));
-    for (size_t kind = 0; kind < SITE_KIND_COUNT; kind++)
+    for (size_t kind = 0; kind < SITE_FIRST_ASSESSED; kind++)
         print_total(style, site_kind_names[kind], report_total(report, kind));
     print_total(style, "suppressed", report->suppressed);
     print_total(style, "in baseline", report->in_baseline);
@@ -263,12 +92,12 @@ void text_print_report(struct text_style style, const struct report *report)
 
     /* What is certainly lost comes before what only may be, whatever the sizes. */
     size_t room = style.top ?: SIZE_MAX;
-    size_t left_out = print_sites(
+    size_t left_out = sites_print(
         style, report, KIND(SITE_DIRECT) | KIND(SITE_INDIRECT) | KIND(SITE_RECLAIMED), "", &room);
-    left_out += print_sites(style, report, KIND(SITE_POSSIBLE), "", &room);
+    left_out += sites_print(style, report, KIND(SITE_POSSIBLE), "", &room);
     room = style.top ? size_min(style.top, REACHABLE_SITES) : SIZE_MAX;
-    left_out += print_sites(style, report, KIND(SITE_REACHABLE), "", &room);
-    print_left_out(style, left_out);
+    left_out += sites_print(style, report, KIND(SITE_REACHABLE), "", &room);
+    sites_print_left_out(style, left_out);
 }
 
 static double time_of(const struct report *report)
@@ -298,5 +127,5 @@ void text_print_growth(struct text_style style, const struct report *growth,
     print_notes(style, now);
     print_unchecked(style, before);
     size_t room = style.top ?: SIZE_MAX;
-    print_left_out(style, print_sites(style, growth, ~0U, "+", &room));
+    sites_print_left_out(style, sites_print(style, growth, LEAK_KINDS, "+", &room));
 }

@@ -1,13 +1,7 @@
-/* Reports for people. */
+/* Leak reports for people. */
 #pragma once
 
-#include "cli/reports/model.h"
-
-struct text_style {
-    FILE *out;
-    bool color;
-    size_t top; /* 0 shows all sites */
-};
+#include "cli/reports/words.h"
 
 void text_print_report(struct text_style style, const struct report *report);
 void text_print_growth(struct text_style style, const struct report *growth,

@@ -1,5 +1,7 @@
 #include "cli/reports/view.h"
 
+#include "cli/assessment/text.h"
+#include "cli/assessment/verdict.h"
 #include "cli/output.h"
 #include "cli/reports/compare.h"
 #include "cli/reports/folded.h"
@@ -34,6 +36,7 @@ struct view view_prepare(const struct options *settings)
         report_load(view.since = NEW(struct report, 1), settings->since);
     refuse_to_overwrite(settings->gen_suppressions, &settings->suppressions);
     output_check("json", settings->json);
+    output_check("html", settings->html);
     output_check("folded", settings->folded);
     output_check("gen-suppressions", settings->gen_suppressions);
     return view;
@@ -54,24 +57,42 @@ static FILE *open_for(const struct view *view, const char *pattern, const struct
     return output_open(pattern, (uint64_t)pid, view->number);
 }
 
-static bool save_json(const struct view *view, struct report report, struct report *descendants,
-                      const struct report *growth)
+/* --json and --html take the same document. */
+struct document_output {
+    const char *pattern;
+    void (*write_to)(FILE *, json_t *);
+};
+
+static bool save_document(const struct view *view, struct document_output output,
+                          struct report report, struct report *descendants,
+                          const struct report *growth)
 {
-    FILE *file = open_for(view, view->options->json, &report);
+    FILE *file = open_for(view, output.pattern, &report);
     if (!file)
         return false;
     report_merge_sites(&report);
     if (descendants)
         report_merge_sites(descendants);
-    report_save(file, &report, descendants, growth);
-    return output_close(file, view->options->json);
+    json_t *document = report_document(&report, descendants, growth);
+    output.write_to(file, document);
+    json_decref(document);
+    return output_close(file, output.pattern);
+}
+
+/* Otherwise the file is about all the processes at once. */
+static bool goes_by_process(const struct view *view, const char *pattern,
+                            const struct report *report)
+{
+    return view->launched && (output_path_has(pattern, 'p') ||
+                              !(view->options->only.count || report_is_assessed(report)));
 }
 
 /* Needs sites that are not yet merged across processes. */
-static bool save_by_process(const struct view *view, const struct report *report)
+static bool save_by_process(const struct view *view, struct document_output output,
+                            const struct report *report)
 {
     bool saved = true;
-    bool separate = output_path_has(view->options->json, 'p');
+    bool separate = output_path_has(output.pattern, 'p');
     FOR_EACH_ITEM(process, report->processes) {
         if (!separate && process->pid != view->launched)
             continue;
@@ -81,8 +102,9 @@ static bool save_by_process(const struct view *view, const struct report *report
         if (process->pid == view->launched) {
             own.suppressed = report->suppressed;
             own.in_baseline = report->in_baseline;
+            own.launch = report->launch;
         }
-        saved &= save_json(view, own, others.processes.count ? &others : NULL, NULL);
+        saved &= save_document(view, output, own, others.processes.count ? &others : NULL, NULL);
     }
     return saved;
 }
@@ -117,6 +139,8 @@ static void print(const struct view *view, const struct report *report, const st
                                wants_color(view->options, out), view->options->top};
     if (growth)
         text_print_growth(style, growth, report, view->since);
+    else if (report_is_assessed(report))
+        assessment_print(style, report);
     else
         text_print_report(style, report);
     if (report_checked_count(report) || report->sites.count)
@@ -127,36 +151,46 @@ static void print(const struct view *view, const struct report *report, const st
     free(text);
 }
 
+static bool fails(const struct options *settings, const struct report *report,
+                  const struct report *growth)
+{
+    if (growth || !report_is_assessed(report))
+        return (uint64_t)report_leaked_bytes(growth ?: report) > settings->threshold;
+    enum verdict mildest =
+        settings->fail_on == FAIL_ON_UNSAFE ? VERDICT_UNSAFE : VERDICT_INCONCLUSIVE;
+    return verdict_judge(report).verdict >= mildest;
+}
+
 struct outcome view_present(struct view *view, struct report *report, FILE *out)
 {
     const struct options *settings = view->options;
     if (view->since)
         narrow(view, view->since);
     narrow(view, report);
-    bool by_process = settings->json && view->launched &&
-                      (!settings->only.count || output_path_has(settings->json, 'p'));
-    bool saved = !by_process || save_by_process(view, report);
+    const struct document_output outputs[] = {{settings->json, document_save}};
+    const struct document_output *end = outputs + COUNT_OF(outputs);
+    bool saved = true;
+    for (const struct document_output *output = outputs; output < end; output++)
+        if (output->pattern && goes_by_process(view, output->pattern, report))
+            saved &= save_by_process(view, *output, report);
     report_merge_sites(report);
     struct report grown = view->since ? report_growth(report, view->since) : (struct report){0};
     const struct report *growth = view->since ? &grown : NULL;
-    if (settings->json && !by_process)
-        saved &= save_json(view, *report, NULL, growth);
+    for (const struct document_output *output = outputs; output < end; output++)
+        if (output->pattern && !goes_by_process(view, output->pattern, report))
+            saved &= save_document(view, *output, *report, NULL, growth);
     saved &= save_with(view, settings->folded, growth ?: report, folded_print);
     saved &= save_with(view, settings->gen_suppressions, report, rules_generate);
 
     /* Text would spoil a file that goes to the same stream. */
-    const char *const files[] = {settings->json, settings->folded, settings->gen_suppressions};
-    for (size_t index = 0; index < COUNT_OF(files); index++)
-        if (compare_strings(files[index], "/dev/stdout") == 0)
-            out = stderr;
-    print(view, report, growth, out);
-    bool leaky = (uint64_t)report_leaked_bytes(growth ?: report) > settings->threshold;
-    return (struct outcome){.too_leaky = leaky && settings->error_exitcode, .unsaved = !saved};
+    print(view, report, growth, output_any(settings, output_is_stdout) ? stderr : out);
+    return (struct outcome){.failed = settings->error_exitcode && fails(settings, report, growth),
+                            .unsaved = !saved};
 }
 
 int view_status(const struct view *view, struct outcome outcome)
 {
     if (outcome.unsaved)
         return STATUS_FAILED;
-    return outcome.too_leaky ? (int)view->options->error_exitcode : EXIT_SUCCESS;
+    return outcome.failed ? (int)view->options->error_exitcode : EXIT_SUCCESS;
 }

@@ -1,4 +1,4 @@
-/* What the options of leaks, snapshot and report ask to be done with a report. */
+/* What the options of leaks, assess, snapshot and report ask to be done with a report. */
 #pragma once
 
 #include "cli/reports/model.h"
@@ -11,7 +11,7 @@ struct view {
     struct report baseline;
     struct report *since; /* or NULL */
     uint64_t number;      /* for %n */
-    /* If not 0, the process that --json is about; the others are saved as its descendants. */
+    /* If not 0, the process that was launched; the others are its descendants. */
     int64_t launched;
 };
 
@@ -19,8 +19,8 @@ struct view {
 struct view view_prepare(const struct options *settings);
 
 struct outcome {
-    bool too_leaky; /* --error-exitcode applies */
-    bool unsaved;   /* a file could not be written */
+    bool failed;  /* --error-exitcode applies */
+    bool unsaved; /* a file could not be written */
 };
 
 /* Prints and saves. */

@@ -27,6 +27,7 @@ struct option_list {
     size_t count;
 };
 
+#define OPTION_TYPE_flag bool
 #define OPTION_TYPE_choice unsigned
 #define OPTION_TYPE_size size_t
 #define OPTION_TYPE_size_or_auto size_t /* auto is SIZE_MAX */

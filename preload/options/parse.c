@@ -50,21 +50,22 @@ const struct option_spec *option_find(const char *name, unsigned users, const ch
     }
     text_format(error, "unknown option %s%.*s", dashes, 80, name);
     if (nearest)
-        text_format(error, "; did you mean %s%s=%s?", dashes, nearest->name, nearest->form);
+        text_format(error, "; did you mean %s%s%s%s?", dashes, nearest->name,
+                    *nearest->form ? "=" : "", nearest->form);
     return NULL;
 }
 
 bool option_set(struct options *settings, const struct option_spec *spec, const char *value,
                 const char *dashes, struct text *error)
 {
-    if (!value) {
+    if (!value && *spec->form) {
         text_format(error, "%s%s needs a value: %s%s=%s", dashes, spec->name, dashes, spec->name,
                     spec->form);
         return false;
     }
     char buffer[160];
     struct text advice = TEXT_IN(buffer);
-    if (spec->parse(spec, value, (char *)settings + spec->offset, &advice))
+    if (spec->parse(spec, value ?: "", (char *)settings + spec->offset, &advice))
         return true;
     text_format(error, "bad value in %s%s=%.*s: %s", dashes, spec->name, 80, value, buffer);
     return false;

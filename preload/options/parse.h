@@ -14,12 +14,13 @@ enum {
     FOR_ASK = 1 << 5, /* stats and collect */
     FOR_ASSESS = 1 << 6,
     INTERNAL = 1 << 7, /* passed between dustpan's own parts, and left out of help */
+    POLICY = 1 << 8,   /* an assessment passes it on to the runs that it makes and recommends */
     FOR_VIEWS = FOR_LEAKS | FOR_REPORT | FOR_SNAPSHOT,
 };
 
 struct option_spec {
     const char *name;
-    const char *form;
+    const char *form; /* "" for a flag, which takes no value */
     const char *initial;
     const char *help;
     unsigned users;

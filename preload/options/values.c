@@ -38,6 +38,17 @@ static const char *read_decimal(const char *at, double *number)
     return at + strspn(at, " ");
 }
 
+bool parse_flag(const struct option_spec *spec, const char *value, void *field, struct text *advice)
+{
+    (void)spec;
+    if (*value) {
+        text_format(advice, "it takes no value");
+        return false;
+    }
+    *(bool *)field = true;
+    return true;
+}
+
 bool parse_choice(const struct option_spec *spec, const char *value, void *field,
                   struct text *advice)
 {

@@ -106,7 +106,7 @@ static bool accepts_report(char *text)
     char *output = NULL;
     size_t length = 0;
     FILE *out = must_have(open_memstream(&output, &length));
-    report_save(out, &report, NULL, &growth);
+    document_save(out, report_document(&report, NULL, &growth));
     fflush(out);
     struct report again = {0};
     assert_null(report_parse(&again, output, length));

@@ -1,9 +1,6 @@
-#include "cli/commands/commands.h"
-#include "cli/launch/preload.h"
-#include "cli/launch/program.h"
-#include "cli/launch/supervise.h"
+#include "cli/launch/gather.h"
+
 #include "cli/reports/load.h"
-#include "cli/reports/view.h"
 
 #include <sys/wait.h>
 #include <unistd.h>
@@ -16,34 +13,31 @@ static int compare_letters(const void *left, const void *right)
     return COMPARE(a->pid, b->pid) ?: COMPARE(a, b);
 }
 
-static bool announces_start(const struct letter *letter)
-{
-    const char *event = strstr(letter->text, "\"event\": ");
-    return event && text_after(event, "\"event\": \"start\"");
-}
-
 /* A process in another pid namespace knows itself by another number. */
 static void add_letter(struct report *report, const struct letter *letter)
 {
     size_t first_process = report->processes.count;
     size_t first_site = report->sites.count;
+    size_t first_finding = report->findings.count;
     const char *problem = report_parse(report, letter->text, letter->length);
     if (problem)
         complain("the report of process %d %s", letter->pid, problem);
     for (size_t at = first_site; at < report->sites.count; at++)
         report->sites.items[at].pid = letter->pid;
+    for (size_t at = first_finding; at < report->findings.count; at++)
+        report->findings.items[at].pid = letter->pid;
     for (size_t at = first_process; at < report->processes.count; at++) {
         struct process *process = &report->processes.items[at];
         process->pid = letter->pid;
         json_object_set_new(process->facts, "pid", json_integer(letter->pid));
-        if (announces_start(letter) && getpgid(letter->pid) >= 0)
+        if (letter_announces_start(letter) && getpgid(letter->pid) >= 0)
             process->unchecked_reason =
                 formatted("it is still running; see dustpan snapshot %d", letter->pid);
     }
 }
 
 /* Each program announces its start. That stands only if nothing more comes from its process. */
-static struct report gather(const struct inbox *inbox, pid_t launched)
+static struct report read_letters(const struct inbox *inbox, pid_t launched)
 {
     LIST(const struct letter *) sorted = {0};
     FOR_EACH_ITEM(letter, inbox->letters)
@@ -54,7 +48,7 @@ static struct report gather(const struct inbox *inbox, pid_t launched)
         for (size_t at = 0; at < sorted.count; at++) {
             const struct letter *letter = sorted.items[at];
             bool last = at + 1 == sorted.count || sorted.items[at + 1]->pid != letter->pid;
-            if ((letter->pid != launched) == others && (last || !announces_start(letter)))
+            if ((letter->pid != launched) == others && (last || !letter_announces_start(letter)))
                 add_letter(&report, letter);
         }
     free(sorted.items);
@@ -72,22 +66,17 @@ static void add_silent_program(struct report *report, const struct invocation *i
         .program = printable(basename(invocation->operands[0])),
         .unchecked_reason = "the library never started in it",
     };
-    silent.facts = json_pack("{ss si ss so}", "mode", "leaks", "pid", pid, "program",
-                             silent.program, "command", command);
+    silent.facts = json_pack("{ss si ss ss so}", "mode", invocation->command->name, "pid", pid,
+                             "event", "start", "program", silent.program, "command", command);
     LIST_ADD(report->processes, silent);
     report->processes.items[report->processes.count - 1] = report->processes.items[0];
     report->processes.items[0] = silent;
 }
 
-int command_leaks(struct invocation *invocation)
+struct report gather(const struct invocation *invocation, const struct inbox *inbox,
+                     struct ending ending)
 {
-    preload_check();
-    const char *path = program_resolve(invocation->operands[0]);
-    struct view view = view_prepare(&invocation->options);
-    struct inbox inbox = inbox_open();
-    struct ending ending = supervise(invocation, path, &inbox);
-
-    struct report report = gather(&inbox, ending.pid);
+    struct report report = read_letters(inbox, ending.pid);
     if (!report.processes.count || report.processes.items->pid != ending.pid)
         add_silent_program(&report, invocation, ending.pid);
     struct process *program = report.processes.items;
@@ -96,8 +85,5 @@ int command_leaks(struct invocation *invocation)
         program->unchecked_reason =
             formatted("it was killed by signal %d (%s) before it could report",
                       WTERMSIG(ending.status), strsignal(WTERMSIG(ending.status)));
-    view.launched = ending.pid;
-    struct outcome outcome = view_present(&view, &report, stderr);
-    int status = supervise_mirror(ending);
-    return outcome.too_leaky ? (int)invocation->options.error_exitcode : status;
+    return report;
 }
