@@ -7,13 +7,22 @@ WARNINGS = -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wund
 	-Wwrite-strings $(WERROR)
 PROJECT_CFLAGS = -std=gnu11 -D_GNU_SOURCE -DDUSTPAN_VERSION=\"$(VERSION)\" -I. $(WARNINGS)
 
-# Debian packages for `make deps`. Each .mk file appends what its targets need.
-PACKAGES = gcc make binutils libc6-dev
+# Debian packages: those that `make` needs, and those of every other target. Each .mk file appends.
+BUILD_PACKAGES = gcc make binutils libc6-dev
+PACKAGES = $(BUILD_PACKAGES)
 
-.PHONY: all clean
+.DELETE_ON_ERROR:
+.PHONY: all build-deps deps clean
 all:
+
+build-deps:
+	@tests/tools/install-missing $(sort $(BUILD_PACKAGES))
+
+deps:
+	@tests/tools/install-missing $(sort $(PACKAGES))
 
 clean:
 	rm -rf $(BUILD)
 
-include $(wildcard preload/*.mk cli/*.mk examples/*.mk tests/*.mk tests/bench/*.mk)
+include $(wildcard preload/*.mk cli/*.mk packaging/*.mk examples/*.mk tests/*.mk tests/bench/*.mk \
+	tests/shipping/*.mk)

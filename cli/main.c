@@ -5,7 +5,6 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#define VERSION "0.1.0"
 #define PROGRAM "[--] PROGRAM [ARG...]"
 
 const struct command commands[] = {
@@ -55,6 +54,8 @@ static void print_help(const char *topic)
         help_print_markdown();
     else if (strcmp(topic, "manual") == 0)
         help_print_manual();
+    else if (strcmp(topic, "completion") == 0)
+        help_print_completion();
     else
         help_print_command(find_command(topic));
 }
@@ -80,7 +81,7 @@ int main(int count, char **arguments)
     if (strcmp(word, "help") == 0 || strcmp(word, "h") == 0) {
         print_help(arguments[2]);
     } else if (strcmp(word, "version") == 0) {
-        puts("dustpan " VERSION);
+        puts("dustpan " DUSTPAN_VERSION);
     } else {
         const struct command *command = find_command(arguments[1]);
         status = command->run(arguments_parse(command, arguments + 2));

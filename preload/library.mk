@@ -1,6 +1,6 @@
 # libdustpan.so. It exports only what it interposes, and binds everything at load time, since the
 # lazy binder needs more stack than a small coroutine has.
-PACKAGES += libjemalloc-dev
+BUILD_PACKAGES += libjemalloc-dev
 
 LIBRARY_SOURCES = $(shell find heap scan preload -name '*.c' -o -name '*.S')
 LIBRARY_OBJECTS = $(LIBRARY_SOURCES:%=$(BUILD)/library/%.o)
@@ -8,6 +8,8 @@ LIBRARY_CFLAGS = -fPIC -fvisibility=hidden -fno-plt -fno-strict-aliasing -flto -
 	-fno-stack-protector -U_FORTIFY_SOURCE -Wno-missing-field-initializers \
 	$(addprefix -fno-builtin-,malloc calloc realloc free aligned_alloc posix_memalign) \
 	$(if $(CHECKING),-DDUSTPAN_CHECKING=1)
+# Link-time optimisation treats the library as one unit, which clang does unasked.
+ONE_PARTITION = $(if $(findstring clang,$(shell $(CC) --version)),,-flto-partition=one)
 
 all: $(BUILD)/libdustpan.so
 
@@ -34,7 +36,7 @@ $(BUILD)/library/jemalloc.o: preload/library.mk
 	@rm $@.whole
 
 $(BUILD)/libdustpan.so: $(LIBRARY_OBJECTS) $(BUILD)/library/jemalloc.o
-	$(CC) $(WARNINGS) $(CFLAGS) $(LIBRARY_CFLAGS) -flto-partition=one $(LDFLAGS) -shared $^ -o $@ \
+	$(CC) $(WARNINGS) $(CFLAGS) $(LIBRARY_CFLAGS) $(ONE_PARTITION) $(LDFLAGS) -shared $^ -o $@ \
 		-Wl,-z,now,-z,relro,-z,defs,--gc-sections,--hash-style=gnu
 
 # The same, with assertions, and with each minor and concurrent mark checked against a full one.

@@ -6,7 +6,10 @@ PACKAGES += g++ liburing-dev python3 python3-pytest python3-pytest-xdist time pr
 JOBS ?= 2
 SOAK_SECONDS ?= 1200
 
-# ---- Test programs. They rely on the code that -O2 gives, so they do not take CFLAGS.
+# ---- Test programs. They rely on the code that gcc -O2 gives, so they take neither CC nor CFLAGS.
+$(BUILD)/tests/%: private override CC = gcc
+$(BUILD)/tests/%: private override CXX = g++
+
 CASE_BUILD = $(BUILD)/tests
 CASE_SOURCES = $(wildcard tests/conformance/*/*.c tests/conformance/*/*.cc tests/programs/*.c)
 CASE_PROGRAMS = $(addprefix $(BUILD)/,$(basename $(CASE_SOURCES)))
@@ -67,16 +70,14 @@ soak: ONLY = test_mutator
 soak: all checking test-programs
 	$(SUITES) --matrix=full --soak-seconds=$$(($(SOAK_SECONDS) * $(JOBS)))
 
-# ---- Packages and lint
+# ---- Lint
 LINT_SOURCES = $(shell find heap scan preload cli examples tests -name '*.[ch]' -o -name '*.cc')
 # A folder whose sources need more flags to parse appends them.
 LINT_FLAGS +=
 
-.PHONY: deps lint
-deps:
-	@tests/tools/install-missing $(sort $(PACKAGES))
-
+.PHONY: lint
 lint:
+	@echo layers; tests/tools/check-layers
 	@echo clang-format; clang-format --dry-run --Werror $(LINT_SOURCES)
 	@echo clang-tidy; printf '%s\n' $(filter %.c,$(LINT_SOURCES)) | \
 		xargs -P $(JOBS) -I{} clang-tidy --quiet {} -- $(PROJECT_CFLAGS) $(LINT_FLAGS) \

@@ -12,6 +12,8 @@ from typing import Any
 
 import pytest
 
+pytest_plugins = ["tests.tools.pytest_for_make"]
+
 REPOSITORY = Path(__file__).resolve().parents[2]
 ENVIRONMENT = {"PATH": "/usr/bin:/bin:/usr/sbin:/sbin", "LC_ALL": "C"}
 TIMEOUT_SECONDS = 60
@@ -88,19 +90,6 @@ class Hunter:
         path.write_bytes(text.encode() if isinstance(text, str) else text)
         path.chmod(mode)
         return path
-
-
-def pytest_addoption(parser: pytest.Parser) -> None:
-    parser.addoption("--build", type=lambda path: Path(path).resolve(), default="build")
-
-
-def pytest_unconfigure(config: pytest.Config) -> None:
-    reporter = config.pluginmanager.get_plugin("terminalreporter")
-    if reporter and not hasattr(config, "workerinput"):
-        passed, failed, errors, skipped = (
-            len(reporter.stats.get(kind, [])) for kind in ("passed", "failed", "error", "skipped")
-        )
-        print(f"{passed} passed, {failed + errors} failed, {skipped} skipped")
 
 
 @pytest.fixture

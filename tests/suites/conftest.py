@@ -11,11 +11,12 @@ pytest.register_assert_rewrite("harness")
 
 from harness import BOTH_MODES, MATRIX, Launcher, Setting, rows_of
 
+pytest_plugins = ["tests.tools.pytest_for_make"]
+
 SAMPLE_ONE_IN = 100
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
-    parser.addoption("--build", type=lambda path: Path(path).resolve(), default="build")
     parser.addoption("--options", default="", help="more dustpan options: name=value,...")
     parser.addoption("--matrix", choices=["none", "sample", "full"], default="none")
     parser.addoption("--soak-seconds", type=int, help="the mutator's time, over all settings")
@@ -49,15 +50,6 @@ def is_wanted(item: pytest.Item, matrix: str) -> bool:
 
 def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item]) -> None:
     items[:] = [item for item in items if is_wanted(item, config.option.matrix)]
-
-
-def pytest_unconfigure(config: pytest.Config) -> None:
-    reporter = config.pluginmanager.get_plugin("terminalreporter")
-    if reporter and not hasattr(config, "workerinput"):
-        passed, failed, errors, skipped = (
-            len(reporter.stats.get(kind, [])) for kind in ("passed", "failed", "error", "skipped")
-        )
-        print(f"programs: {passed} passed, {failed + errors} failed, {skipped} skipped")
 
 
 @pytest.fixture
