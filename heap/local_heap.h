@@ -32,6 +32,7 @@ struct local_heap {
     uint8_t busy_epochs[CLASS_COUNT]; /* when each class last switched spans */
     size_t unreported_offer;
     struct local_heap *next;
+    struct account *account; /* belongs to the layer above */
     bool vacant;
 
     _Alignas(64) struct span *inbox; /* spans that other threads have freed into; atomic */

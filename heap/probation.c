@@ -1,14 +1,12 @@
 #include "heap/probation.h"
 
+#include "heap/checksum.h"
 #include "heap/os/memory.h"
 #include "heap/os/message.h"
 #include "heap/settings.h"
 #include "heap/sweep.h"
 
 #include <string.h>
-
-/* Reading on would touch pages of a huge block that the program never did. */
-#define CHECKED_PREFIX_BYTES MIB
 
 /* Slots of one word that were found dead together. While its class is not spared, they are all
  * still held, and so the span still exists. */
@@ -69,22 +67,7 @@ static size_t charge_for(const struct span *span, uint64_t slots)
 
 static uint64_t checksum(struct span *span, size_t word, uint64_t slots)
 {
-    /* Its pages may be unreadable, or missing in the child of a fork. */
-    if (load_relaxed(&span->altered))
-        return 0;
-    typedef uint64_t pair __attribute__((vector_size(GRANULE_BYTES)));
-    size_t pairs = size_min(span->slot_bytes, CHECKED_PREFIX_BYTES) / sizeof(pair);
-    pair sum = {0};
-    pair weighted = {0};
-    FOR_EACH_BIT(bit, slots) {
-        const pair *contents = (const pair *)block_start((struct block){span, word * 64 + bit});
-        for (size_t at = 0; at < pairs; at++) {
-            sum += contents[at];
-            weighted += sum;
-        }
-    }
-    return (sum[0] + sum[1] * 0x9e3779b97f4a7c15) ^
-           (weighted[0] * 0xc2b2ae3d27d4eb4f + weighted[1]);
+    return slots_checksum(span, word, slots, HELD_PREFIX_BYTES);
 }
 
 void probation_hold(struct span *span, size_t word, uint64_t slots)
@@ -106,20 +89,14 @@ void probation_hold(struct span *span, size_t word, uint64_t slots)
     lock_release(&probation_lock);
     if (!queued)
         return;
-    store_relaxed(&span->fast_owner, NULL);
-    store_relaxed(&span->shared[word].held, span->shared[word].held | slots);
-    span->held_count += bit_count(slots);
-    add_relaxed(&heap_usage.held_bytes, bit_count(slots) * span->slot_bytes);
+    sweep_hold(span, word, slots);
     add_relaxed(&charged_bytes, charge_for(span, slots));
 }
 
 /* Returns those of the slots that were still held. The caller holds the span's lock. */
 static uint64_t let_go(struct span *span, size_t word, uint64_t slots)
 {
-    slots &= span->shared[word].held;
-    store_relaxed(&span->shared[word].held, span->shared[word].held & ~slots);
-    span->held_count -= bit_count(slots);
-    add_relaxed(&heap_usage.held_bytes, -(bit_count(slots) * span->slot_bytes));
+    slots = sweep_let_go(span, word, slots);
     add_relaxed(&charged_bytes, -charge_for(span, slots));
     return slots;
 }

@@ -6,6 +6,7 @@
 #define HUGE_BLOCK_BYTES (4 * MIB)
 
 struct block;
+struct span;
 
 extern struct heap_settings {
     bool free_ignored;
@@ -25,6 +26,8 @@ extern struct heap_settings {
      * callback runs on any thread, under the span's lock. */
     size_t note_bytes;
     void (*on_noted_reclaim)(struct block block);
+    /* If set, a sweep takes only those dead slots that this returns. It runs likewise. */
+    uint64_t (*judge)(struct span *span, size_t word, uint64_t dead);
     /* The budget is spent once heap_usage passes both of these. */
     size_t budget_bytes;
     size_t budget_offered;

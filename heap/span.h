@@ -179,6 +179,17 @@ INLINE uint64_t span_word_allocated(const struct span *span, size_t word)
     return ~span_word_unallocated(span, word) & span_word_mask(span, word);
 }
 
+/* After a mark: the blocks that it found, and those that it is the first not to. */
+INLINE uint64_t span_word_live(const struct span *span, size_t word)
+{
+    return span_word_allocated(span, word) & span->bits[word].marked;
+}
+
+INLINE uint64_t span_word_dead(const struct span *span, size_t word)
+{
+    return span_word_allocated(span, word) & ~span->bits[word].marked & ~span->shared[word].held;
+}
+
 INLINE uint64_t slot_bit(size_t slot)
 {
     return (uint64_t)1 << slot % 64;

@@ -5,10 +5,6 @@
 #include "heap/local_heap.h"
 #include "heap/probation.h"
 
-/* Where free is ignored, stale pointers may keep this much alive that the program has freed.
- * Beyond it, a correct program would need far more memory than it does on glibc. */
-#define STALE_LIMIT_BYTES (64 * MIB)
-
 static size_t stale_bytes; /* found by the present sweep */
 
 /* The span to look at next, or NULL when the sweep is complete. */
@@ -52,6 +48,23 @@ void sweep_reclaim(struct span *span, size_t word, uint64_t slots)
         __atomic_fetch_or(returned, slots, __ATOMIC_RELEASE);
 }
 
+void sweep_hold(struct span *span, size_t word, uint64_t slots)
+{
+    store_relaxed(&span->fast_owner, NULL);
+    store_relaxed(&span->shared[word].held, span->shared[word].held | slots);
+    span->held_count += bit_count(slots);
+    add_relaxed(&heap_usage.held_bytes, bit_count(slots) * span->slot_bytes);
+}
+
+uint64_t sweep_let_go(struct span *span, size_t word, uint64_t slots)
+{
+    slots &= span->shared[word].held;
+    store_relaxed(&span->shared[word].held, span->shared[word].held & ~slots);
+    span->held_count -= bit_count(slots);
+    add_relaxed(&heap_usage.held_bytes, -(bit_count(slots) * span->slot_bytes));
+    return slots;
+}
+
 static void limit_stale_blocks(struct span *span)
 {
     uint64_t stale = load_relaxed(&span->disowned) & span->bits->marked;
@@ -75,8 +88,9 @@ void sweep_span(struct span *span)
     bool hold = heap_settings.probation_bytes > 0;
     size_t dead_count = 0;
     for (size_t word = 0; word < span_word_count(span); word++) {
-        uint64_t dead =
-            span_word_allocated(span, word) & ~span->bits[word].marked & ~span->shared[word].held;
+        uint64_t dead = span_word_dead(span, word);
+        if (unlikely(heap_settings.judge) && dead)
+            dead = heap_settings.judge(span, word, dead);
         if (!dead)
             continue;
         dead_count += bit_count(dead);

@@ -5,6 +5,10 @@
 
 #include "heap/span.h"
 
+/* Where free is ignored, stale pointers may keep this much alive that the program has freed.
+ * Beyond it, a correct program would need far more memory than it does on glibc. */
+#define STALE_LIMIT_BYTES (64 * MIB)
+
 enum sweep_kind {
     SWEEP_YOUNG, /* after a minor mark: survivors age by one */
     SWEEP_ALL,   /* after any other: all survivors become old */
@@ -26,6 +30,11 @@ void sweep_span(struct span *span);
 
 /* Makes dead slots free. The caller holds the span's lock. */
 void sweep_reclaim(struct span *span, size_t word, uint64_t slots);
+
+/* Sets dead slots aside, so that no sweep takes them, and undoes that. The second returns those
+ * that were held. The caller holds the span's lock. */
+void sweep_hold(struct span *span, size_t word, uint64_t slots);
+uint64_t sweep_let_go(struct span *span, size_t word, uint64_t slots);
 
 /* Takes the lock of a span that other threads may be releasing. NULL if it is unused. */
 struct lock *span_lock(struct span *span);

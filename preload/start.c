@@ -15,6 +15,7 @@
 #include "preload/signals/stop_signal.h"
 #include "preload/sites/sites.h"
 #include "preload/threads.h"
+#include "scan/assess/ledger.h"
 #include "scan/gc.h"
 
 #include <link.h>
@@ -27,14 +28,22 @@ extern void *__libc_stack_end;
 static void configure_heap(void)
 {
     bool leaks = options.mode == MODE_LEAKS;
-    heap_settings.free_ignored = options.free == FREE_IGNORE;
+    heap_settings.free_ignored = options.free == FREE_IGNORE || options.mode == MODE_ASSESS;
     heap_settings.clear_blocks = heap_settings.free_ignored || leaks || DUSTPAN_CHECKING;
     /* A stale pointer that is partly overwritten by a small field would be rewritten whole. */
     heap_settings.clear_blocks |= options.copy == COPY_RELOCATE;
     heap_settings.max_bytes = options.max_heap ? options.max_heap : SIZE_MAX;
     heap_settings.tenure_age = (uint8_t)options.tenure_age;
     heap_settings.note_bytes = sizeof(struct note);
-    heap_settings.on_noted_reclaim = sites_reclaimed;
+    if (options.mode == MODE_ASSESS) {
+        heap_settings.note_bytes += sizeof(struct history);
+        heap_settings.judge = ledger_judge;
+        /* Held garbage must not run the program out of memory. */
+        heap_settings.max_bytes = SIZE_MAX;
+        ledger_make_room(SITE_FIRST);
+    } else {
+        heap_settings.on_noted_reclaim = sites_reclaimed;
+    }
     heap_start();
 }
 
@@ -48,7 +57,8 @@ static void configure_collector(void)
         [TRACKING_AUTO] = TRACK_AUTO, [TRACKING_ON] = TRACK_ALWAYS, [TRACKING_OFF] = TRACK_NEVER};
     static const enum copying copyings[] = {
         [COPY_ALIAS] = COPYING_ALIAS, [COPY_RELOCATE] = COPYING_RELOCATE, [COPY_OFF] = COPYING_OFF};
-    gc_settings = (struct gc_settings){.reclaim = options.mode == MODE_RUN,
+    gc_settings = (struct gc_settings){.reclaim = options.mode != MODE_LEAKS,
+                                       .assessing = options.mode == MODE_ASSESS,
                                        .min_heap_bytes = options.min_heap,
                                        .probation_bytes = options.probation,
                                        .young_bytes = options.young_size.bytes,
@@ -154,6 +164,8 @@ __attribute__((constructor)) static void construct(void)
     signal_stack_provide();
     stop_signal_install();
     warn_if_bypassed();
+    if (options.mode == MODE_ASSESS)
+        probes_start();
     hooks_start();
     if (hooks_want_finish()) {
         /* These come before the loader's own handler, and so run after all destructors. */

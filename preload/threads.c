@@ -57,7 +57,7 @@ struct thread *threads_attach(void)
 struct local_heap *threads_attach_heap(void)
 {
     struct thread *thread = threads_attach();
-    struct local_heap *heap = thread ? local_heap_acquire(options.mode == MODE_LEAKS) : NULL;
+    struct local_heap *heap = thread ? local_heap_acquire(options.mode != MODE_RUN) : NULL;
     if (!heap)
         return NULL;
     local_heap = thread->heap = heap;

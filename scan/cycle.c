@@ -7,6 +7,7 @@
 #include "heap/os/clock.h"
 #include "heap/os/message.h"
 #include "heap/sweep.h"
+#include "scan/assess/study.h"
 #include "scan/copy/relocate.h"
 #include "scan/journal.h"
 #include "scan/mark/mark.h"
@@ -198,6 +199,21 @@ static enum progress trace(const struct stopped_world *world, uint64_t began)
     return open_barrier() ? UNFINISHED : (drain(cycle.threads, FOREVER), FINISHED);
 }
 
+/* Returns the time that went on assessment, which is no part of the pause that it projects. */
+static uint64_t begin_sweep(enum sweep_kind kind)
+{
+    if (!gc_settings.assessing) {
+        sweep_begin(kind);
+        return 0;
+    }
+    uint64_t began = clock_now();
+    footprint_study(false);
+    add_relaxed(&shared_account.overhead, clock_now() - began);
+    store_relaxed(&ledger.marks, ledger.marks + 1);
+    sweep_begin(kind);
+    return clock_now() - began;
+}
+
 static void finish_mark(const struct stopped_world *world, uint64_t began)
 {
     struct outcome *outcome = &cycle.outcome;
@@ -220,7 +236,6 @@ static void finish_mark(const struct stopped_world *world, uint64_t began)
             policy_require_major();
         cards_clear();
     }
-    sweep_begin(outcome->minor && !outcome->overlapped ? SWEEP_YOUNG : SWEEP_ALL);
 }
 
 /* Every allocation that needs a span comes to the collector until the sweep is complete. */
@@ -237,8 +252,11 @@ static enum progress attempt(void)
     const char *failure = world_stop(&world);
     cycle.attempts++;
     enum progress progress = failure ? fail(failure) : trace(&world, began);
-    if (progress == FINISHED)
+    if (progress == FINISHED) {
         finish_mark(&world, began);
+        bool young = cycle.outcome.minor && !cycle.outcome.overlapped;
+        began += begin_sweep(young ? SWEEP_YOUNG : SWEEP_ALL);
+    }
     if (!failure) {
         heap_settings.spans_frozen = progress == UNFINISHED;
         cycle.outcome.overlapped |= progress == UNFINISHED;

@@ -7,6 +7,7 @@
 #include "heap/os/memory.h"
 #include "heap/os/sandbox.h"
 #include "heap/sweep.h"
+#include "scan/assess/ledger.h"
 #include "scan/copy/compaction.h"
 #include "scan/copy/quarantine.h"
 #include "scan/cycle.h"
@@ -58,6 +59,10 @@ static void forget_parent(void)
     pins_after_fork();
     compaction_after_fork();
     cycle_after_fork();
+    if (gc_settings.assessing) {
+        ledger_after_fork();
+        probes_start();
+    }
 }
 
 /* False in a vfork child, which must leave the parent's collector alone. */
@@ -117,6 +122,9 @@ static void sweep_on_own_stack(void *bytes)
 /* On the program's stack, a sweep would leave addresses behind that keep blocks alive. */
 static void sweep(size_t bytes)
 {
+    /* A hidden block that is freed before its sweep would go unnoticed. */
+    if (gc_settings.assessing)
+        bytes = SIZE_MAX;
     if (sweep_pending && !world_enter(sweep_on_own_stack, &bytes))
         sweep_on_own_stack(&bytes);
 }
@@ -224,6 +232,26 @@ void gc_torture(void)
     sweep(SIZE_MAX);
     if (collect(policy_plan_torture()))
         leave();
+}
+
+void gc_probe_within_world(enum probe_cause cause)
+{
+    probe_run(cause, load_acquire(&declined));
+}
+
+static void probe_on_own_stack(void *cause)
+{
+    gc_probe_within_world(*(enum probe_cause *)cause);
+}
+
+void gc_probe(enum probe_cause cause)
+{
+    if (!enter(0, false))
+        return;
+    /* Another thread may have just made one. */
+    if (probe_is_due(clock_now()))
+        world_enter(probe_on_own_stack, &cause);
+    leave();
 }
 
 bool gc_wants_ticks(void)

@@ -2,6 +2,7 @@
  * have a thread record. */
 #pragma once
 
+#include "scan/assess/probe.h"
 #include "scan/settings.h"
 #include "scan/world.h"
 
@@ -21,6 +22,11 @@ bool gc_collect(const char *cause, uint64_t deadline);
 
 /* A collection of whatever kind comes next, unless one is under way. */
 void gc_torture(void);
+
+/* Makes a probe if one is due and the collector is free. */
+void gc_probe(enum probe_cause cause);
+/* Makes one now, for a caller that is within world_enter(). */
+void gc_probe_within_world(enum probe_cause cause);
 
 /* Whether there may soon be work that no allocation will set off: a collection when the program
  * goes idle, or compaction. Takes no lock. */

@@ -2,6 +2,7 @@
 
 #include "heap/alias.h"
 #include "heap/os/message.h"
+#include "scan/assess/study.h"
 #include "scan/copy/pin_check.h"
 #include "scan/policy/policy.h"
 #include "scan/tracking/barrier.h"
@@ -32,6 +33,8 @@ void journal_pauses(const struct outcome *outcome)
     stats.pause_total += outcome->pause_total;
     stats.pause_max = size_max(stats.pause_max, outcome->pause_longest);
     stats.write_tracking |= outcome->tracked;
+    if (gc_settings.assessing)
+        histogram_add(&study.pauses, outcome->pause_longest);
 }
 
 static void publish(struct gc_event event, const struct outcome *outcome)

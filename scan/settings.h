@@ -8,7 +8,8 @@ enum tracking { TRACK_AUTO, TRACK_ALWAYS, TRACK_NEVER };
 enum copying { COPYING_ALIAS, COPYING_RELOCATE, COPYING_OFF };
 
 extern struct gc_settings {
-    bool reclaim; /* false: never collect */
+    bool reclaim;   /* false: never collect */
+    bool assessing; /* reclaim only what the program has freed: see assess/ledger.h */
     size_t min_heap_bytes;
     size_t probation_bytes; /* SIZE_MAX follows the live heap */
     size_t young_bytes;

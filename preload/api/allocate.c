@@ -2,6 +2,7 @@
 
 #include "preload/api/foreign.h"
 #include "preload/api/sampler.h"
+#include "preload/assess/watch.h"
 #include "preload/options/options.h"
 #include "preload/signals/ticker.h"
 #include "preload/sites/sites.h"
@@ -21,8 +22,8 @@ static bool no_fast_path;
 
 void allocate_start(void)
 {
-    release_is_ignored = heap_settings.free_ignored && options.mode != MODE_LEAKS;
-    no_fast_path = options.mode == MODE_LEAKS || options.torture;
+    release_is_ignored = heap_settings.free_ignored && options.mode == MODE_RUN;
+    no_fast_path = options.mode != MODE_RUN || options.torture;
 }
 
 static NOINLINE void *allocate_with_collector(struct local_heap *heap, struct request request)
@@ -49,8 +50,11 @@ INLINE void *allocate_from(struct local_heap *heap, struct request request)
 static void *note(void *pointer, uint32_t site, size_t bytes)
 {
     struct block block;
-    if (pointer && block_find((uintptr_t)pointer, &block))
+    if (pointer && block_find((uintptr_t)pointer, &block)) {
         sites_note(block, site, bytes);
+        if (options.mode == MODE_ASSESS)
+            ledger_open(account_of(local_heap), block);
+    }
     return pointer;
 }
 
@@ -95,13 +99,22 @@ static NOINLINE __attribute__((flatten)) void *allocate_hunted(size_t bytes, siz
     return note(block, site, bytes);
 }
 
-/* In leaks mode every block is noted and cleared, and leaves no trace on the stack. */
+/* Outside run mode every block is noted and cleared, and leaves no trace on the stack. */
 static NOINLINE __attribute__((zero_call_used_regs("all-gpr"))) void *
 allocate_tracelessly(size_t bytes, size_t alignment, uintptr_t caller)
 {
     void *block = allocate_hunted(bytes, alignment, caller);
     sites_wipe_stack(WIPE_SHALLOW);
     return block;
+}
+
+INLINE void *allocate_noted(size_t bytes, size_t alignment, uintptr_t caller)
+{
+    if (options.mode != MODE_ASSESS)
+        return allocate_tracelessly(bytes, alignment, caller);
+    if (unlikely(options.torture))
+        count_for_torture();
+    return watch_allocate(allocate_tracelessly, bytes, alignment, caller);
 }
 
 static NOINLINE void *allocate_anyhow(struct request request, uintptr_t caller)
@@ -112,7 +125,7 @@ static NOINLINE void *allocate_anyhow(struct request request, uintptr_t caller)
         return NULL;
     }
     if (heap->noted)
-        return allocate_tracelessly(request.bytes, request.alignment, caller);
+        return allocate_noted(request.bytes, request.alignment, caller);
     if (unlikely(options.torture))
         count_for_torture();
     bool watched = heap->offered + request.bytes >= heap->sample_at;
@@ -143,7 +156,7 @@ NOINLINE void *allocate_plain(size_t bytes, uintptr_t caller)
             return bin_take(bin, *bin->free);
     }
     if (local_heap->noted)
-        return allocate_tracelessly(bytes, 0, caller);
+        return allocate_noted(bytes, 0, caller);
     return allocate_request((struct request){.bytes = bytes}, caller);
 }
 
@@ -153,13 +166,15 @@ static void refuse_if_relocated(const void *pointer)
         abort();
 }
 
-NOINLINE void release_slowly(void *pointer)
+NOINLINE void release_slowly(void *pointer, uintptr_t caller)
 {
     if (!heap_has((uintptr_t)pointer)) {
         if (pointer)
             foreign_free(pointer);
     } else if (release_is_ignored) {
         heap_disown(pointer);
+    } else if (options.mode == MODE_ASSESS) {
+        watch_free(pointer, caller);
     } else if (heap_settings.free_ignored) {
         sites_forget(heap_claim(pointer, "free"));
     } else {
@@ -175,10 +190,17 @@ static size_t usable_size(struct block block)
     return options.mode == MODE_LEAKS ? note_requested(block) : heap_usable_bytes(block);
 }
 
-size_t allocate_usable_size(void *pointer)
+INLINE struct block claim(void *pointer, const char *verb, uintptr_t caller)
+{
+    if (unlikely(options.mode == MODE_ASSESS))
+        watch_use(pointer, caller);
+    return heap_claim(pointer, verb);
+}
+
+size_t allocate_usable_size(void *pointer, uintptr_t caller)
 {
     if (heap_has((uintptr_t)pointer))
-        return usable_size(heap_claim(pointer, "malloc_usable_size"));
+        return usable_size(claim(pointer, "malloc_usable_size", caller));
     return pointer ? foreign_usable_size(pointer) : 0;
 }
 
@@ -193,6 +215,8 @@ static void renote(struct block block, size_t old_bytes, size_t bytes, uintptr_t
     if (options.mode == MODE_LEAKS && bytes < old_bytes)
         memset((char *)block_start(block) + bytes, 0,
                size_min(old_bytes, block.span->slot_bytes) - bytes);
+    if (options.mode == MODE_ASSESS)
+        watch_resized(block, old_bytes + 1);
     sites_note(block, sites_capture(caller), bytes);
 }
 
@@ -214,7 +238,7 @@ static bool resize_block(struct block block, size_t bytes, uintptr_t caller)
 
 bool allocate_resize_in_place(void *pointer, size_t bytes, uintptr_t caller)
 {
-    bool resized = resize_block(heap_claim(pointer, "realloc"), bytes, caller);
+    bool resized = resize_block(claim(pointer, "realloc", caller), bytes, caller);
     keep_in_register(pointer);
     return resized;
 }
@@ -222,7 +246,7 @@ bool allocate_resize_in_place(void *pointer, size_t bytes, uintptr_t caller)
 void *allocate_resized(void *pointer, struct request request, uintptr_t caller)
 {
     refuse_if_relocated(pointer);
-    struct block block = heap_claim(pointer, "realloc");
+    struct block block = claim(pointer, "realloc", caller);
     size_t old_bytes = usable_size(block);
     if (!request.zero && !(request.alignment && (uintptr_t)pointer % request.alignment) &&
         resize_block(block, request.bytes, caller))
@@ -233,9 +257,13 @@ void *allocate_resized(void *pointer, struct request request, uintptr_t caller)
         return NULL;
     heap_move_contents(moved, block, size_min(old_bytes, request.bytes));
     /* Waiting for a collection would make a buffer that grows cost many times its size. */
-    if (release_is_ignored && block.span->size_class >= FIRST_WIDE_CLASS)
+    bool at_once = heap_settings.free_ignored && options.mode != MODE_LEAKS &&
+                   block.span->size_class >= FIRST_WIDE_CLASS;
+    if (at_once && options.mode == MODE_ASSESS)
+        watch_moved(block);
+    if (at_once)
         heap_free(pointer);
     else
-        release(pointer);
+        release_from(pointer, caller);
     return moved;
 }

@@ -45,7 +45,7 @@ static void *resize(void *pointer, size_t bytes, uintptr_t caller)
     if (unlikely(!heap_has((uintptr_t)pointer)))
         return foreign_realloc(pointer, bytes);
     if (unlikely(bytes == 0)) {
-        release(pointer);
+        release_from(pointer, caller);
         return NULL;
     }
     void *resized = allocate_resized(pointer, (struct request){.bytes = bytes}, caller);
@@ -113,7 +113,7 @@ EXPORT void *pvalloc(size_t bytes)
 
 EXPORT size_t malloc_usable_size(void *pointer)
 {
-    return allocate_usable_size(pointer);
+    return allocate_usable_size(pointer, CALLER);
 }
 
 EXPORT_ALIAS(cfree, free);

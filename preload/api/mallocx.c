@@ -47,11 +47,11 @@ EXPORT size_t xallocx(void *pointer, size_t bytes, size_t extra, int flags)
     __typeof__(xallocx) *theirs = is_ours(pointer) ? NULL : THEIRS(xallocx);
     if (theirs)
         return theirs(pointer, bytes, extra, flags);
-    size_t before = allocate_usable_size(pointer);
+    size_t before = allocate_usable_size(pointer, CALLER);
     if (is_ours(pointer) &&
         !allocate_resize_in_place(pointer, bytes + size_min(extra, ~bytes), CALLER))
         allocate_resize_in_place(pointer, bytes, CALLER);
-    size_t after = allocate_usable_size(pointer);
+    size_t after = allocate_usable_size(pointer, CALLER);
     if (flags & MALLOCX_ZERO)
         memset((char *)pointer + before, 0, size_minus(after, before));
     return after;
@@ -60,7 +60,7 @@ EXPORT size_t xallocx(void *pointer, size_t bytes, size_t extra, int flags)
 EXPORT size_t sallocx(const void *pointer, int flags)
 {
     (void)flags;
-    return allocate_usable_size((void *)pointer);
+    return allocate_usable_size((void *)pointer, CALLER);
 }
 
 EXPORT void dallocx(void *pointer, int flags)

@@ -21,7 +21,7 @@ static bool can_wait(const siginfo_t *info)
 bool postpone_fatal_signal(const siginfo_t *info)
 {
     static unsigned tries;
-    if (options.mode != MODE_LEAKS || !can_wait(info) || add_relaxed(&tries, 1) > MOST_TRIES)
+    if (options.mode == MODE_RUN || !can_wait(info) || add_relaxed(&tries, 1) > MOST_TRIES)
         return false;
     if (heap_lock_all(clock_now() + LOCK_PATIENCE)) {
         heap_unlock_all();

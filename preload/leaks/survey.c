@@ -5,6 +5,7 @@
 #include "preload/sites/frames.h"
 #include "preload/sites/sampling.h"
 #include "preload/sites/stacks.h"
+#include "scan/gc.h"
 #include "scan/leaks/classify.h"
 
 static_assert((int)SITE_DIRECT == LEAK_DIRECT && (int)SITE_INDIRECT == LEAK_INDIRECT &&
@@ -12,7 +13,7 @@ static_assert((int)SITE_DIRECT == LEAK_DIRECT && (int)SITE_INDIRECT == LEAK_INDI
               "a finding's kind is a site's");
 
 static struct area sites = {.limit = 4 * GIB};
-/* For each site's possible and then its reachable blocks: their place in `sites`, plus one. */
+/* For each site's possible, reachable and retained blocks: their place in `sites`, plus one. */
 static struct area held_places = {.limit = GIB};
 
 /* The loader keeps thread storage by pointers into the middle, and past the life of a thread. */
@@ -34,7 +35,8 @@ static bool add_site(struct survey *survey, struct surveyed_site site)
 
 static bool add_held(struct survey *survey, struct surveyed_site site)
 {
-    size_t key = 2 * (size_t)site.site + (site.kind == SITE_REACHABLE);
+    size_t key =
+        3 * (size_t)site.site + (site.kind == SITE_RETAINED ? 2 : site.kind == SITE_REACHABLE);
     if (!area_ensure(&held_places, (key + 1) * sizeof(uint32_t)))
         return false;
     uint32_t *place = (uint32_t *)held_places.bytes + key;
@@ -44,8 +46,10 @@ static bool add_held(struct survey *survey, struct surveyed_site site)
     }
     struct surveyed_site *known = &survey->sites[*place - 1];
     amount_add(&known->amount, site.amount);
-    if (site.amount.bytes > known->finding->amount.bytes)
+    if (site.finding && site.amount.bytes > known->finding->amount.bytes)
         known->finding = site.finding;
+    if (site.retainer && site.amount.bytes > known->retainer->amount.bytes)
+        known->retainer = site.retainer;
     return true;
 }
 
@@ -76,6 +80,25 @@ static void add_absorbed(struct survey *survey)
     }
 }
 
+static void add_assessed(struct survey *survey)
+{
+    survey->assessment = assessment_make();
+    for (uint32_t site = SITE_UNKNOWN; site < stack_limit(); site++) {
+        const struct site_record *record = ledger_site(site);
+        const struct surveyed_site found[] = {
+            {record->evidence == EVIDENCE_REAPPEARED ? record->reappeared : record->hidden, site,
+             SITE_HIDDEN},
+            {record->written_after_free, site, SITE_WRITTEN_AFTER_FREE},
+            {record->freed_twice, site, SITE_FREED_TWICE}};
+        for (size_t at = 0; at < COUNT_OF(found); at++)
+            if (found[at].amount.blocks)
+                add_site(survey, found[at]);
+    }
+    for (const struct retainer *at = study.retainers; at < study.retainers + study.retainer_count;
+         at++)
+        add_held(survey, (struct surveyed_site){at->amount, at->site, SITE_RETAINED, NULL, at});
+}
+
 /* A Shell sort, since qsort() allocates. */
 static void sort_largest_first(struct surveyed_site *items, size_t count)
 {
@@ -95,6 +118,8 @@ struct survey survey_take(enum survey_depth depth, const struct live_state *call
 {
     struct survey survey = {.unchecked_reason = "no leak check was asked for"};
     if (depth != SURVEY_ABSORBED) {
+        if (options.mode == MODE_ASSESS)
+            gc_probe_within_world(PROBE_REPORT);
         survey.unchecked_reason = classify_heap(&(struct classify_request){
             .caller = *caller,
             .with_chains = depth == SURVEY_EVERYTHING,
@@ -106,6 +131,8 @@ struct survey survey_take(enum survey_depth depth, const struct live_state *call
     }
     if (options.mode == MODE_RUN)
         add_absorbed(&survey);
+    if (options.mode == MODE_ASSESS)
+        add_assessed(&survey);
     sort_largest_first(survey.sites, survey.site_count);
     return survey;
 }

@@ -1,7 +1,8 @@
-/* Gathers what a report says about sites: the findings of a leak check, and in run mode what the
- * collector has absorbed. One survey at a time. */
+/* Gathers what a report says about sites: the findings of a leak check, in run mode what the
+ * collector has absorbed, and in assess mode what the ledger holds. One survey at a time. */
 #pragma once
 
+#include "preload/assess/verdict.h"
 #include "preload/report/protocol.h"
 #include "scan/leaks/live_roots.h"
 
@@ -10,8 +11,9 @@ struct surveyed_site {
     uint32_t site;
     enum site_kind kind;
     /* Its parents lead to the direct leak or the root. Of a site's chains, this is the
-     * largest. NULL for reclaimed blocks. */
+     * largest. NULL unless a leak check found them. */
     const struct finding *finding;
+    const struct retainer *retainer; /* likewise, for retained blocks */
 };
 
 struct survey {
@@ -19,6 +21,7 @@ struct survey {
     struct amount totals[SITE_KIND_COUNT];
     struct surveyed_site *sites; /* largest first */
     size_t site_count;
+    const struct assessment *assessment; /* or NULL */
 };
 
 enum survey_depth {

@@ -4,6 +4,7 @@
 #include "preload/options/options.h"
 #include "preload/options/startup.h"
 #include "preload/report/protocol.h"
+#include "preload/report/record_assessment.h"
 #include "preload/report/record_sites.h"
 #include "preload/report/writer.h"
 #include "preload/sites/stacks.h"
@@ -67,8 +68,8 @@ static void write_process(const struct record *record)
     sys(SYS_clock_gettime, CLOCK_REALTIME, &now);
     writer_format("\"mode\": \"%s\", \"pid\": %ld, \"event\": \"%s\", \"signal\": %d, "
                   "\"time\": %ld.%03ld,\n\"program\": ",
-                  options.mode == MODE_LEAKS ? "leaks" : "run", sys(SYS_getpid), record->event,
-                  record->signal, now.tv_sec, now.tv_nsec / (long)MILLISECOND);
+                  (const char *[]){"run", "leaks", "assess"}[options.mode], sys(SYS_getpid),
+                  record->event, record->signal, now.tv_sec, now.tv_nsec / (long)MILLISECOND);
     writer_string(program);
     writer_format(", \"command\": [");
     for (size_t at = 0; at < command_bytes; at += strlen(command + at) + 1) {
@@ -94,6 +95,8 @@ long record_write(const struct record *record, int fd, uint64_t token)
     writer_format("{\"schema\": %d, ", REPORT_SCHEMA);
     write_process(record);
     write_gc();
+    if (options.mode == MODE_ASSESS)
+        record_assessment_write(survey, token == 0);
     writer_format(",\n\"leaks\": {\"checked\": %s, \"sampled\": %s, \"reason\": ",
                   survey->unchecked_reason ? "false" : "true",
                   options.mode == MODE_RUN ? "true" : "false");

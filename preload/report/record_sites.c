@@ -66,60 +66,79 @@ static void write_stack(uint32_t site, size_t limit, bool spelled_out)
     writer_format("]");
 }
 
-static void write_chain(const struct finding *finding)
+static void write_chain(struct chain chain)
 {
-    uint32_t through[CHAIN_LIMIT + 1];
-    size_t count = 0;
-    while (finding->parent && count < COUNT_OF(through)) {
-        finding = finding_get(finding->parent);
-        through[count++] = finding->site;
-    }
-    if (finding->holder.kind == HOLDER_NONE)
+    if (chain.holder.kind == HOLDER_NONE)
         return;
-    struct root_description root = holder_describe(finding->holder);
+    struct root_description root = holder_describe(chain.holder);
     writer_format(", \"held_by\": {\"root\": {\"kind\": \"%s\", \"thread\": %d, \"name\": ",
-                  root.kind, finding->holder.thread);
+                  root.kind, chain.holder.thread);
     writer_string(root.name);
     if (root.module) {
         writer_format(", ");
-        write_location(root.module, finding->holder.address);
+        write_location(root.module, chain.holder.address);
     }
     writer_format("}, \"through\": [");
-    while (count--) {
-        write_stack(through[count], HOLDER_FRAMES, false);
+    for (size_t count = chain.count; count--;) {
+        write_stack(chain.through[count], HOLDER_FRAMES, false);
         writer_format("%s", count ? ", " : "");
     }
     writer_format("]}");
 }
 
-static void write_list(const struct survey *survey, bool reachable, bool spelled_out)
+static void write_causes(const struct surveyed_site *site, bool spelled_out)
+{
+    if (site->kind == SITE_INDIRECT && site->finding->parent) {
+        writer_format(", \"lost_with\": ");
+        write_stack(finding_get(site->finding->parent)->site, DEPTH_LIMIT, false);
+    } else if (site->kind == SITE_POSSIBLE || site->kind == SITE_REACHABLE) {
+        write_chain(finding_chain(site->finding));
+    } else if (site->kind == SITE_RETAINED) {
+        write_chain(site->retainer->chain);
+    } else if (site->kind == SITE_HIDDEN || site->kind == SITE_FREED_TWICE) {
+        const struct site_record *record = ledger_site(site->site);
+        bool hidden = site->kind == SITE_HIDDEN;
+        if (hidden)
+            writer_format(", \"evidence\": \"%s\"", evidence_name(record->evidence));
+        writer_format(", \"revealed_by\": ");
+        write_stack(hidden ? record->revealed_by : record->freed_again_by, DEPTH_LIMIT,
+                    spelled_out);
+    }
+}
+
+#define KIND(kind) (1U << (kind))
+
+static void write_list(const struct survey *survey, const char *key, unsigned kinds,
+                       bool spelled_out)
 {
     const char *separator = "";
-    writer_format(",\n \"%s\": [", reachable ? "reachable_sites" : "sites");
+    writer_format(",\n \"%s\": [", key);
     for (size_t index = 0; index < survey->site_count; index++) {
         const struct surveyed_site *site = &survey->sites[index];
-        if ((site->kind == SITE_REACHABLE) != reachable)
+        if (!(kinds & KIND(site->kind)))
             continue;
         writer_format(
             "%s\n {\"kind\": \"%s\", \"bytes\": %zu, \"blocks\": %zu, \"frames\": ", separator,
             site_kind_names[site->kind], site->amount.bytes, site->amount.blocks);
         write_stack(site->site, DEPTH_LIMIT, spelled_out);
-        if (site->kind == SITE_INDIRECT && site->finding->parent) {
-            writer_format(", \"lost_with\": ");
-            write_stack(finding_get(site->finding->parent)->site, DEPTH_LIMIT, false);
-        } else if (site->kind == SITE_POSSIBLE || reachable) {
-            write_chain(site->finding);
-        }
+        write_causes(site, spelled_out);
         writer_format("}");
         separator = ",";
     }
     writer_format("]");
 }
 
+void record_sites_write_assessed(const struct survey *survey, bool spelled_out)
+{
+    for (size_t kind = SITE_FIRST_ASSESSED; kind < SITE_KIND_COUNT; kind++)
+        write_list(survey, site_kind_names[kind], KIND(kind), spelled_out);
+}
+
 void record_sites_write(const struct survey *survey, bool spelled_out)
 {
-    write_list(survey, false, spelled_out);
-    write_list(survey, true, false);
+    unsigned leaks = (KIND(SITE_FIRST_ASSESSED) - 1) & ~KIND(SITE_REACHABLE);
+    write_list(survey, "sites", leaks, spelled_out);
+    write_list(survey, "reachable_sites", KIND(SITE_REACHABLE), false);
     writer_format(",\n \"frame_table\": [");
     for (uint32_t index = 0; index < listed_count; index++) {
         writer_format("%s", index ? "," : "");

@@ -5,3 +5,6 @@
 
 /* A file that people read gets whole frames, with names. The command needs only their numbers. */
 void record_sites_write(const struct survey *survey, bool spelled_out);
+
+/* The lists of an assessment. They come first, since the table covers them too. */
+void record_sites_write_assessed(const struct survey *survey, bool spelled_out);

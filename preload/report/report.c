@@ -76,7 +76,7 @@ static void keep_spares(void)
 
 void report_start(void)
 {
-    if (options.mode == MODE_LEAKS)
+    if (options.mode != MODE_RUN)
         keep_spares();
     record_start();
     output_file_start(&json, options.json);
@@ -84,7 +84,7 @@ void report_start(void)
         return;
     if (is_owner())
         save(&unfinished, false);
-    if (is_owner() && options.mode == MODE_LEAKS)
+    if (is_owner() && options.mode != MODE_RUN)
         kept_fd_adopt(&first_stderr, sys(SYS_fcntl, STDERR_FILENO, F_DUPFD_CLOEXEC, 0), true);
 }
 
@@ -111,7 +111,7 @@ void report_around_exec(bool before)
 
 bool report_is_wanted(void)
 {
-    return options.mode == MODE_LEAKS || json.pattern;
+    return options.mode != MODE_RUN || json.pattern;
 }
 
 static void print(const struct survey *survey)
@@ -119,7 +119,7 @@ static void print(const struct survey *survey)
     int fd = kept_fd_get(&first_stderr);
     if (fd < 0 && message_reaches_stderr())
         fd = STDERR_FILENO;
-    if (fd >= 0 && (is_owner() || survey->site_count))
+    if (fd >= 0 && (is_owner() || summary_has_news(survey)))
         summary_print(survey, fd);
 }
 
@@ -130,7 +130,7 @@ unsigned report_finish(int signal, const struct live_state *caller)
     finished = true;
     for (size_t index = 0; index < COUNT_OF(spares); index++)
         kept_fd_close(&spares[index]);
-    bool hunting = options.mode == MODE_LEAKS;
+    bool hunting = options.mode != MODE_RUN;
     struct survey survey = survey_take(hunting ? SURVEY_LEAKS : SURVEY_ABSORBED, caller);
     struct record record = {signal ? "signal" : "exit", signal, &survey};
     if (!send_to_launcher(&record)) {
@@ -139,8 +139,9 @@ unsigned report_finish(int signal, const struct live_state *caller)
             print(&survey);
     }
     survey_release();
-    return is_owner() && survey_leaked_bytes(&survey) > options.threshold ? options.error_exitcode
-                                                                          : 0;
+    bool fails = survey.assessment ? assessment_fails(survey.assessment)
+                                   : survey_leaked_bytes(&survey) > options.threshold;
+    return is_owner() && fails ? options.error_exitcode : 0;
 }
 
 void report_answer(enum request_kind kind, uint64_t token, const struct live_state *caller)

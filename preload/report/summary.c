@@ -42,9 +42,33 @@ static void print_site(const struct surveyed_site *site, int fd)
     }
 }
 
+static void print_assessment(const struct survey *survey, long pid, int fd)
+{
+    const struct assessment *assessment = survey->assessment;
+    print_line(fd, "dustpan: the verdict on %s (pid %ld) is %s", record_program(), pid,
+               verdict_name(assessment->verdict));
+    for (size_t at = 0; at < assessment->reason_count; at++)
+        print_line(fd, "  %s", assessment->reasons[at]);
+    size_t room = options.top ? options.top : SIZE_MAX;
+    for (size_t index = 0; index < survey->site_count && room; index++)
+        if (survey->sites[index].kind == SITE_HIDDEN && room--)
+            print_site(&survey->sites[index], fd);
+    names_release();
+    print_line(fd, "dustpan: `dustpan report` gives the whole of a report saved with json=FILE");
+}
+
+bool summary_has_news(const struct survey *survey)
+{
+    return survey->assessment ? survey->assessment->verdict == VERDICT_UNSAFE : survey->site_count;
+}
+
 void summary_print(const struct survey *survey, int fd)
 {
     long pid = sys(SYS_getpid);
+    if (survey->assessment) {
+        print_assessment(survey, pid, fd);
+        return;
+    }
     if (survey->unchecked_reason) {
         print_line(fd, "dustpan: %s (pid %ld) was not checked: %s", record_program(), pid,
                    survey->unchecked_reason);

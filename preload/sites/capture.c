@@ -48,7 +48,7 @@ static struct pooled_walker *take_walker(void)
     if (likely(last_walker && try_to_take(last_walker)))
         return last_walker;
     lock_acquire(&tables_lock);
-    if (options.mode == MODE_LEAKS)
+    if (options.mode != MODE_RUN)
         paths_start();
     struct pooled_walker *pooled = walkers;
     while (pooled && !try_to_take(pooled))

@@ -5,6 +5,7 @@
 #include "preload/sites/paths.h"
 #include "preload/sites/sampling.h"
 #include "preload/sites/tables_lock.h"
+#include "scan/assess/ledger.h"
 
 #include <string.h>
 
@@ -90,6 +91,8 @@ static bool make_room(void)
     }
     if (options.mode == MODE_RUN)
         sampling_make_room(limit + 1);
+    if (options.mode == MODE_ASSESS)
+        ledger_make_room(limit + 1);
     if (!area_ensure(&nodes, (limit + 1) * sizeof(struct stack_node)))
         return false;
     if (2 * (indexed_count + 1) <= (size_t)1 << index_bits)

@@ -6,7 +6,9 @@
 #include "heap/os/sys.h"
 #include "heap/probation.h"
 #include "scan/mark/filter.h"
+#include "scan/roots/all_roots.h"
 #include "scan/roots/pins.h"
+#include "scan/settings.h"
 
 #include <sys/socket.h>
 #include <sys/uio.h>
@@ -157,7 +159,7 @@ bool pin_check_enrol(const struct span *span)
     enum refusal refusal = pin_check_pages(span);
     if (!span_may_be_copied(span))
         refusal = REFUSED_TOO_LARGE;
-    else if (!refusal && span->notes)
+    else if (!refusal && span->notes && !gc_settings.assessing)
         refusal = REFUSED_SAMPLED;
     else if (!refusal && probation_spares_any())
         refusal = REFUSED_HIDDEN;
@@ -194,24 +196,6 @@ static void pin(uintptr_t address, enum refusal refusal)
     }
 }
 
-typedef void reference_visitor(const uint8_t *place, uintptr_t address, bool mangled,
-                               const void *context);
-
-INLINE void each_reference(const uint8_t *bytes, size_t count, reference_visitor *visit,
-                           const void *context)
-{
-    uint64_t pattern = filter_mangled_pattern();
-    for (size_t at = 0; at < count; at += FILTER_BYTES) {
-        struct filtered found = filter_sse2(bytes + at, count - at, pattern);
-        FOR_EACH_BIT(tag, found.tags & (at ? UINT64_MAX : UINT64_MAX << FILTER_TAG_OFFSET))
-            visit(bytes + at + tag - FILTER_TAG_OFFSET, filter_address_at(bytes + at + tag), false,
-                  context);
-        FOR_EACH_BIT(word, found.mangled)
-            visit(bytes + at + 8 * word, filter_unmangle(((const uint64_t *)(bytes + at))[word]),
-                  true, context);
-    }
-}
-
 struct root_kind {
     const struct root *root;
     enum refusal refusal;
@@ -236,17 +220,20 @@ static bool is_data_segment(const struct mapping *mapping)
     return file->backing == BACKING_FILE && !file->shared;
 }
 
-static void check_root(const struct root *root, void *refusal)
+static enum refusal refusal_for(const struct root *root, struct holder holder)
 {
-    struct root_kind kind = {root, (enum refusal)(uintptr_t)refusal, {0}};
-    if (root->mapping && is_data_segment(root->mapping))
-        kind.refusal = REFUSED_DATA_SEGMENT;
+    if (holder.kind != HOLDER_MEMORY)
+        return holder.kind == HOLDER_KERNEL ? REFUSED_KERNEL : REFUSED_STACK;
+    return root->mapping && is_data_segment(root->mapping) ? REFUSED_DATA_SEGMENT : REFUSED_MAPPING;
+}
+
+static void check_root(const struct root *root, struct holder holder)
+{
+    struct root_kind kind = {root, refusal_for(root, holder), {0}};
     for (const struct thread *thread = threads; thread; thread = thread->next) {
         const struct thread_position *position = &thread->position;
         uintptr_t frame =
             position->interrupted ? (uintptr_t)position->interrupted : position->stack_pointer;
-        if (root->mapping && range_has(root->mapping->range, position->stack_pointer))
-            kind.refusal = REFUSED_STACK;
         if (range_has(root->range, frame))
             kind.registers =
                 position->interrupted
@@ -255,15 +242,12 @@ static void check_root(const struct root *root, void *refusal)
                                                               frame + sizeof(ucontext_t)))}
                     : (struct range){frame, frame + CALLEE_SAVED_BYTES};
     }
-    each_reference(root->contents, range_bytes(root->range), pin_for_root, &kind);
+    filter_each_reference(root->contents, range_bytes(root->range), pin_for_root, &kind);
 }
 
 const char *pin_check_roots(const struct stopped_world *world)
 {
-    const char *failure = pins_visit_kernel(world, check_root, (void *)(uintptr_t)REFUSED_KERNEL);
-    roots_visit_threads(world, check_root, (void *)(uintptr_t)REFUSED_STACK);
-    return failure ? failure
-                   : roots_visit_mappings(world, check_root, (void *)(uintptr_t)REFUSED_MAPPING);
+    return all_roots_visit(world, check_root);
 }
 
 /* Perl, for one, points a little before a block to save its first fields. Where that block begins a
@@ -290,5 +274,17 @@ static void judge_reference(const uint8_t *place, uintptr_t address, bool mangle
 
 void pin_check_contents(struct range range, void (*exact)(uintptr_t *place))
 {
-    each_reference((const uint8_t *)range.start, range_bytes(range), judge_reference, exact);
+    filter_each_reference((const uint8_t *)range.start, range_bytes(range), judge_reference, exact);
+}
+
+void pin_check_marked(const struct span *span, void (*exact)(uintptr_t *place))
+{
+    for (size_t word = 0; word < span_word_count(span); word++)
+        for (uint64_t slots = span_word_live(span, word); slots;)
+            pin_check_contents(span_take_run(span, word, &slots), exact);
+}
+
+void pin_check_release(void)
+{
+    area_shrink(&verdicts, 0);
 }

@@ -35,3 +35,8 @@ const char *pin_check_roots(const struct stopped_world *world);
 /* Pins what these bytes of blocks refer to inexactly, and visits each exact reference to a block of
  * an enrolled span. */
 void pin_check_contents(struct range range, void (*exact)(uintptr_t *place));
+/* The same for all marked blocks of a span. */
+void pin_check_marked(const struct span *span, void (*exact)(uintptr_t *place));
+
+/* Gives back the memory of the verdicts. */
+void pin_check_release(void);

@@ -69,13 +69,6 @@ static void check_contents(struct range blocks)
     pin_check_contents(blocks, note_place);
 }
 
-static void check_span(const struct span *span)
-{
-    for (size_t word = 0; word < span_word_count(span); word++)
-        for (uint64_t slots = span->bits[word].marked & span_word_allocated(span, word); slots;)
-            check_contents(span_take_run(span, word, &slots));
-}
-
 /* A reference can be rewritten only where nothing else may be writing, and writing is allowed. */
 static enum refusal check_place(const struct stopped_world *world, uintptr_t place)
 {
@@ -109,10 +102,10 @@ static bool find_references(const struct stopped_world *world, bool minor)
     if (minor) {
         cards_visit_marked(check_contents);
         FOR_EACH_YOUNG(span)
-            check_span(span);
+            pin_check_marked(span, note_place);
     } else {
         FOR_EACH_SPAN(span)
-            check_span(span);
+            pin_check_marked(span, note_place);
     }
     pin_targets_of_fixed_places(world);
     return !places_lost;

@@ -1,8 +1,11 @@
 #include "scan/leaks/classify.h"
 
 #include "heap/os/memory.h"
+#include "scan/assess/ledger.h"
 #include "scan/leaks/interior.h"
 #include "scan/roots/pages.h"
+#include "scan/settings.h"
+#include "scan/slot_numbers.h"
 
 #include <string.h>
 
@@ -28,8 +31,7 @@ struct doubt {
 };
 
 static struct area doubts = {.limit = 32 * GIB};
-static struct area first_states = {.limit = UNIT_LIMIT * sizeof(size_t)}; /* by span */
-static struct area states = {.limit = 32 * GIB};                          /* a byte for each slot */
+static struct area states = {.limit = 32 * GIB}; /* a byte for each slot */
 static struct area queue = {.limit = 32 * GIB};
 
 static struct {
@@ -46,8 +48,7 @@ static struct {
 
 INLINE uint8_t *state_of(struct block block)
 {
-    size_t first = ((size_t *)first_states.bytes)[block.span - SPAN_TABLE];
-    return (uint8_t *)states.bytes + first + block.slot;
+    return (uint8_t *)states.bytes + slot_number(block);
 }
 
 INLINE uint32_t site_of(struct block block)
@@ -60,16 +61,13 @@ INLINE size_t bytes_of(struct block block)
     return site_of(block) == SITE_NONE ? block.span->slot_bytes : note_requested(block);
 }
 
-static bool make_states(void)
+/* To the check, a block that an assessed program has freed is not there. */
+static void pass_over_freed(void)
 {
-    size_t slots = 0;
-    if (!area_ensure(&first_states, (heap_range.bytes / UNIT_BYTES + 1) * sizeof slots))
-        return false;
-    FOR_EACH_SPAN(span) {
-        ((size_t *)first_states.bytes)[span - SPAN_TABLE] = slots;
-        slots += span->slot_count;
-    }
-    return area_ensure(&states, slots);
+    FOR_EACH_SPAN(span)
+        for (size_t word = 0; word < span_word_count(span); word++)
+            FOR_EACH_BIT(bit, ledger_freed_among(span, word, span_word_allocated(span, word)))
+                *state_of((struct block){span, word * 64 + bit}) = REACHABLE;
 }
 
 INLINE void push(const uintptr_t *words, size_t count, uint32_t finding)
@@ -122,24 +120,13 @@ INLINE void count_block(struct block block, uint32_t finding)
         run.out_of_memory = true;
 }
 
-/* A list or tree from one site is one link of a chain, and so is all beyond the limit. */
-static uint32_t extend_chain(enum leak_kind kind, uint32_t site, uint32_t parent)
-{
-    for (uint32_t link = parent; link; link = finding_get(link)->parent)
-        if (finding_get(link)->site == site && finding_get(link)->kind == kind)
-            return link;
-    if (parent && finding_get(parent)->depth == CHAIN_LIMIT)
-        parent = finding_get(parent)->parent;
-    return finding_for(kind, site, parent);
-}
-
 static uint32_t finding_of_held(enum leak_kind kind, struct block block, uint32_t parent,
                                 const struct holder *root)
 {
     if (!run.request->with_chains)
         return finding_for(kind, site_of(block), 0);
     return root ? finding_for_root(kind, site_of(block), *root)
-                : extend_chain(kind, site_of(block), parent);
+                : finding_in_chain(kind, site_of(block), parent);
 }
 
 static void hold(struct block block, enum state state, uint32_t finding)
@@ -297,9 +284,11 @@ static void count_leader(struct block block)
 
 static const char *classify_stopped(const struct stopped_world *world)
 {
-    run.out_of_memory = !make_states();
+    run.out_of_memory = !slot_array_make(&states, 1);
     if (run.out_of_memory)
         return NULL;
+    if (gc_settings.assessing)
+        pass_over_freed();
     const char *failure = live_roots_visit(world, &run.request->caller, visit_root);
     if (failure)
         return failure;
@@ -324,8 +313,7 @@ const char *classify_heap(const struct classify_request *request)
         return failure;
     failure = classify_stopped(&world);
     world_resume(&world);
-    area_shrink(&first_states, 0);
-    area_shrink(&states, 0);
+    slot_array_release(&states);
     area_shrink(&queue, 0);
     area_shrink(&doubts, 0);
     if (!failure && run.out_of_memory)

@@ -99,3 +99,24 @@ uint32_t finding_for_root(enum leak_kind kind, uint32_t site, struct holder hold
     finding->last_root_word = holder.address;
     return number;
 }
+
+uint32_t finding_in_chain(enum leak_kind kind, uint32_t site, uint32_t parent)
+{
+    for (uint32_t link = parent; link; link = finding_get(link)->parent)
+        if (finding_get(link)->site == site && finding_get(link)->kind == kind)
+            return link;
+    if (parent && finding_get(parent)->depth == CHAIN_LIMIT)
+        parent = finding_get(parent)->parent;
+    return finding_for(kind, site, parent);
+}
+
+struct chain finding_chain(const struct finding *finding)
+{
+    struct chain chain = {0};
+    while (finding->parent && chain.count < COUNT_OF(chain.through)) {
+        finding = finding_get(finding->parent);
+        chain.through[chain.count++] = finding->site;
+    }
+    chain.holder = finding->holder;
+    return chain;
+}

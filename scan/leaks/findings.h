@@ -2,17 +2,9 @@
 #pragma once
 
 #include "scan/leaks/note.h"
+#include "scan/roots/holder.h"
 
 enum leak_kind { LEAK_DIRECT, LEAK_INDIRECT, LEAK_POSSIBLE, LEAK_REACHABLE, LEAK_KIND_COUNT };
-
-enum holder_kind { HOLDER_NONE, HOLDER_MEMORY, HOLDER_STACK, HOLDER_REGISTER, HOLDER_KERNEL };
-
-/* The root word at which a chain of references starts. */
-struct holder {
-    uintptr_t address;
-    int thread;
-    uint8_t kind;
-};
 
 /* The blocks of one site and kind that hang from the same parent. */
 struct finding {
@@ -41,3 +33,15 @@ uint32_t finding_for(enum leak_kind kind, uint32_t site, uint32_t parent);
 /* The same for a block that a root points to. Nearby words that hold blocks of one site
  * count as one root, as the entries of a table do. */
 uint32_t finding_for_root(enum leak_kind kind, uint32_t site, struct holder holder);
+/* The same for a block that the blocks of `parent` point to. A list or tree from one site is one
+ * link of a chain, and so is all beyond the limit. */
+uint32_t finding_in_chain(enum leak_kind kind, uint32_t site, uint32_t parent);
+
+/* What holds a finding's blocks. */
+struct chain {
+    struct holder holder;
+    uint32_t count;
+    uint32_t through[CHAIN_LIMIT + 1]; /* sites, the nearest to the blocks first */
+};
+
+struct chain finding_chain(const struct finding *finding);

@@ -107,6 +107,25 @@ TARGET_AVX512 INLINE struct filtered filter_avx512(const uint8_t *bytes, size_t 
                                      _mm512_set1_epi64((long)pattern))};
 }
 
+typedef void reference_visitor(const uint8_t *place, uintptr_t address, bool mangled,
+                               const void *context);
+
+/* Visits all that may be a reference in bytes that are aligned to 16 at both ends. */
+INLINE void filter_each_reference(const uint8_t *bytes, size_t count, reference_visitor *visit,
+                                  const void *context)
+{
+    uint64_t pattern = filter_mangled_pattern();
+    for (size_t at = 0; at < count; at += FILTER_BYTES) {
+        struct filtered found = filter_sse2(bytes + at, count - at, pattern);
+        FOR_EACH_BIT(tag, found.tags & (at ? UINT64_MAX : UINT64_MAX << FILTER_TAG_OFFSET))
+            visit(bytes + at + tag - FILTER_TAG_OFFSET, filter_address_at(bytes + at + tag), false,
+                  context);
+        FOR_EACH_BIT(word, found.mangled)
+            visit(bytes + at + 8 * word, filter_unmangle(((const uint64_t *)(bytes + at))[word]),
+                  true, context);
+    }
+}
+
 /* The next plain heap address in a buffer of any length, or 0. Leaves *cursor one byte past its
  * start. */
 uintptr_t filter_next_pointer(const uint8_t **cursor, const uint8_t *end);

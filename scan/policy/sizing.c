@@ -1,6 +1,7 @@
 #include "scan/policy/sizing.h"
 
 #include "heap/settings.h"
+#include "scan/assess/study.h"
 #include "scan/settings.h"
 
 #define LEAST_HEADROOM_BYTES (2 * MIB)
@@ -99,7 +100,8 @@ struct sizing sizing_after_major(const struct sizing_facts *facts)
     size_t unused = heap_settings.free_ignored
                         ? size_min(load_relaxed(&heap_usage.active_bytes) / 2, LEAST_HEADROOM_BYTES)
                         : 0;
-    size_t held = load_relaxed(&heap_usage.held_bytes) + unused;
+    size_t held = load_relaxed(&heap_usage.held_bytes) + unused +
+                  (gc_settings.assessing ? study_extra_headroom() : 0);
     return within_limits(size_max(facts->live_bytes + held + headroom, facts->kept_bytes + headway),
                          0, facts);
 }

@@ -1,0 +1,28 @@
+/* Tells whether blocks that nobody should touch have been written. */
+#pragma once
+
+#include "heap/span.h"
+
+/* Of the first `prefix_bytes` of each slot. It means nothing once the span is altered, since its
+ * pages may then be unreadable, or missing in the child of a fork. */
+INLINE uint64_t slots_checksum(struct span *span, size_t word, uint64_t slots, size_t prefix_bytes)
+{
+    if (load_relaxed(&span->altered))
+        return 0;
+    typedef uint64_t pair __attribute__((vector_size(GRANULE_BYTES)));
+    size_t pairs = size_min(span->slot_bytes, prefix_bytes) / sizeof(pair);
+    pair sum = {0};
+    pair weighted = {0};
+    FOR_EACH_BIT(bit, slots) {
+        const pair *contents = (const pair *)block_start((struct block){span, word * 64 + bit});
+        for (size_t at = 0; at < pairs; at++) {
+            sum += contents[at];
+            weighted += sum;
+        }
+    }
+    return (sum[0] + sum[1] * 0x9e3779b97f4a7c15) ^
+           (weighted[0] * 0xc2b2ae3d27d4eb4f + weighted[1]);
+}
+
+/* Reading on would touch pages of a huge block that the program never did. */
+#define HELD_PREFIX_BYTES MIB

@@ -1,0 +1,114 @@
+#include "preload/assess/watch.h"
+
+#include "heap/os/clock.h"
+#include "preload/sites/capture.h"
+#include "preload/sites/sites.h"
+#include "preload/threads.h"
+#include "scan/gc.h"
+#include "scan/threads/thread.h"
+
+/* Primes, so that no rhythm in the program decides what is sampled. */
+enum { FREES_PER_STAMP = 13, CALLS_PER_TIMING = 251, EARLY_FREES = 256 };
+/* A call that takes longer has collected, faulted or been preempted. */
+#define LONGEST_TIMED (5 * MICROSECOND)
+
+/* Charges the call that began then, for itself and for those that are not timed. */
+static NOINLINE void charge(struct account *account, uint64_t began)
+{
+    uint64_t ended = clock_now();
+    uint64_t taken = size_minus(ended - began, clock_now() - ended);
+    if (taken < LONGEST_TIMED)
+        account->overhead += taken * CALLS_PER_TIMING;
+}
+
+static NOINLINE void probe_if_due(enum probe_cause cause, uint64_t now)
+{
+    if (!probe_is_due(now) || !threads_attach())
+        return;
+    gc_probe(cause);
+    sites_wipe_stack(WIPE_DEEP);
+}
+
+void *watch_allocate(void *(*allocate)(size_t, size_t, uintptr_t), size_t bytes, size_t alignment,
+                     uintptr_t caller)
+{
+    struct account *account = account_of(local_heap);
+    if (unlikely(account->allocated.bytes >= account->next_look_at)) {
+        account->next_look_at = account->allocated.bytes + ACCOUNT_BATCH_BYTES;
+        account_post(account);
+        probe_if_due(PROBE_ALLOCATION, clock_now());
+    }
+    uint64_t began = unlikely(account->allocated.blocks % CALLS_PER_TIMING == CALLS_PER_TIMING - 1)
+                         ? clock_now()
+                         : 0;
+    void *pointer = allocate(bytes, alignment, caller);
+    if (unlikely(began))
+        charge(account, began);
+    return pointer;
+}
+
+INLINE bool find_block(void *pointer, struct block *block)
+{
+    return block_find((uintptr_t)pointer, block) && block_start(*block) == (uintptr_t)pointer &&
+           block_is_allocated(*block);
+}
+
+static struct account *own_account(void)
+{
+    if (unlikely(local_heap == &local_heap_none) && !(thread_self && thread_self->exiting))
+        threads_attach_heap();
+    return account_of(local_heap);
+}
+
+/* The batch ends first, so that the peak takes in a large block that lived only within it. */
+INLINE void count_free(struct account *account, struct block block)
+{
+    if (unlikely(account->unposted_frees + block.span->slot_bytes >= ACCOUNT_BATCH_BYTES))
+        account_post(account);
+    ledger_count_free(account, block);
+}
+
+void watch_moved(struct block block)
+{
+    count_free(own_account(), block);
+}
+
+void watch_free(void *pointer, uintptr_t caller)
+{
+    struct account *account = own_account();
+    size_t count = account->freed.blocks;
+    bool stamped = count % FREES_PER_STAMP == 0;
+    uint64_t now = 0;
+    /* A program that builds first and frees last is caught as it begins to free. */
+    if (unlikely(stamped || count < EARLY_FREES))
+        probe_if_due(PROBE_FREE, now = clock_now());
+
+    uint64_t began = unlikely(count % CALLS_PER_TIMING == CALLS_PER_TIMING - 1) ? clock_now() : 0;
+    struct block block;
+    if (find_block(pointer, &block)) {
+        if (unlikely(history_of(block)->standing != STANDING_LIVE))
+            ledger_revive(block, EVIDENCE_FREED, sites_capture(caller));
+        count_free(account, block);
+        ledger_close(block, stamped ? ledger_stamp(now) : 0);
+    }
+    keep_in_register(pointer);
+    if (unlikely(began))
+        charge(account, began);
+}
+
+void watch_use(void *pointer, uintptr_t caller)
+{
+    struct block block;
+    if (find_block(pointer, &block) && unlikely(history_of(block)->standing != STANDING_LIVE))
+        ledger_revive(block, EVIDENCE_RESIZED, sites_capture(caller));
+    keep_in_register(pointer);
+}
+
+void watch_resized(struct block block, size_t old_slot_bytes)
+{
+    struct account *account = own_account();
+    size_t grown = size_minus(block.span->slot_bytes, old_slot_bytes);
+    account->allocated.bytes += grown;
+    account->unposted_allocation += grown;
+    account->unposted_frees += size_minus(old_slot_bytes, block.span->slot_bytes);
+}
