@@ -5,7 +5,7 @@
 
 #include <stdarg.h>
 
-enum { LABEL_WIDTH = 18, SITES_OF_A_KIND = 3, SURVIVAL_STRIDE = 4 };
+enum { LABEL_WIDTH = 18, SITES_OF_A_KIND = 3, SURVIVAL_POINTS = 4 };
 
 static void print_heading(struct text_style style, const char *heading)
 {
@@ -143,8 +143,10 @@ static void print_survival(struct text_style style, json_t *figures)
     };
     json_t *survival = json_object_get(figures, "survival");
     const char *points = "";
-    for (size_t index = 0; index < size_min(json_array_size(survival), 64);
-         index += SURVIVAL_STRIDE) {
+    size_t count = json_array_size(survival);
+    size_t shown = size_min(count, SURVIVAL_POINTS);
+    for (size_t step = 0; step < shown; step++) {
+        size_t index = step * (count - 1) / size_max(shown - 1, 1);
         json_t *point = json_array_get(survival, index);
         points = formatted("%s%s%s after %s", points, index ? ", " : "",
                            share_text(figure(point, "share"), 1), size_at(point, "age_bytes"));

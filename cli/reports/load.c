@@ -187,6 +187,7 @@ static json_t *read_assessment(struct loader *loader, json_t *assessment)
     json_t *own = must_have(json_copy(assessment));
     for (size_t kind = SITE_FIRST_ASSESSED; kind < SITE_KIND_COUNT; kind++)
         json_object_del(own, site_kind_names[kind]);
+    json_object_del(own, "figures_of");
     json_object_del(own, "comparison");
     json_object_del(own, "recommendation");
     return own;

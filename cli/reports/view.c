@@ -5,6 +5,7 @@
 #include "cli/output.h"
 #include "cli/reports/compare.h"
 #include "cli/reports/folded.h"
+#include "cli/reports/html.h"
 #include "cli/reports/load.h"
 #include "cli/reports/save.h"
 #include "cli/reports/text.h"
@@ -167,7 +168,8 @@ struct outcome view_present(struct view *view, struct report *report, FILE *out)
     if (view->since)
         narrow(view, view->since);
     narrow(view, report);
-    const struct document_output outputs[] = {{settings->json, document_save}};
+    const struct document_output outputs[] = {{settings->json, document_save},
+                                              {settings->html, html_save}};
     const struct document_output *end = outputs + COUNT_OF(outputs);
     bool saved = true;
     for (const struct document_output *output = outputs; output < end; output++)

@@ -2,6 +2,8 @@
  * goes on to be used. FUZZ_ROUNDS in the environment makes it last longer. */
 #include "tests/cli/units.h"
 
+#include "cli/assessment/text.h"
+#include "cli/assessment/verdict.h"
 #include "cli/reports/compare.h"
 #include "cli/reports/folded.h"
 #include "cli/reports/load.h"
@@ -28,6 +30,20 @@ static const char good_report[] =
     "{\"kind\":\"global\",\"module\":\"m\",\"offset\":8},\"through\":[[0],[]]}}],"
     "\"frame_table\":[{\"function\":\"ab\",\"file\":\"f.c\",\"line\":3},{}]},"
     "\"descendants\":{\"processes\":[{\"pid\":2},{\"leaks\":{\"checked\":false}}]}}";
+
+/* A tree, so that one process's figures are used and the recommendation is made anew. */
+static const char good_assessment[] =
+    "{\"schema\":1,\"mode\":\"assess\",\"pid\":1,\"command\":[\"a "
+    "b\",\"\\u001b\"],\"timeline\":[{}],"
+    "\"leaks\":{\"frame_table\":[{\"function\":\"f\"}]},\"assessment\":{\"verdict\":\"safe\","
+    "\"reasons\":[\"\\u001b\"],\"hidden\":[{\"bytes\":8,\"frames\":[0],\"evidence\":\"\\u001b\","
+    "\"revealed_by\":[0]}],\"freed_twice\":[{\"bytes\":1,\"frames\":[]}],\"retained_bytes\":4e18,"
+    "\"evidence\":{\"collections\":3,\"allocated_bytes\":4e18},\"cost\":{\"pause_ms\":{\"max\":1},"
+    "\"projected\":{\"gc_time_percent\":50,\"peak_heap_bytes\":4e18}},"
+    "\"survival\":[{\"age_bytes\":1e7,\"share\":1}],\"cycles\":{\"garbage_bytes\":1},"
+    "\"mobility\":{\"survivor_bytes\":1,\"pinned_bytes\":{\"\\u001b\":1}},"
+    "\"comparison\":{\"glibc\":{\"signal\":4e18},\"output_matched\":true}},"
+    "\"descendants\":{\"event\":\"exit\",\"assessment\":{\"verdict\":\"inconclusive\"}}}";
 
 /* The copy is exactly as long as its text, so that reading past the end is caught. */
 static char *mutated(const char *good)
@@ -114,6 +130,12 @@ static bool accepts_report(char *text)
 
     text_print_report((struct text_style){out, false, 0}, &report);
     text_print_growth((struct text_style){out, false, 1}, &growth, &report, &good);
+    assert_int_equal(report_is_assessed(&again), report_is_assessed(&report));
+    if (report_is_assessed(&report)) {
+        assert_int_equal(verdict_judge(&again).verdict, verdict_judge(&report).verdict);
+        assert_int_equal(again.findings.count, report.findings.count);
+        assessment_print((struct text_style){out, false, 1}, &report);
+    }
     folded_print(out, &report);
     rules_generate(out, &report);
     report_subtract_baseline(&report, &good);
@@ -141,12 +163,19 @@ static void fuzz_reports(void **state)
     fuzz(good_report, accepts_report);
 }
 
+static void fuzz_assessments(void **state)
+{
+    (void)state;
+    fuzz(good_assessment, accepts_report);
+}
+
 int run_fuzz_tests(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(fuzz_options),
         cmocka_unit_test(fuzz_suppressions),
         cmocka_unit_test(fuzz_reports),
+        cmocka_unit_test(fuzz_assessments),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -8,7 +8,7 @@ import pytest
 
 from hunter import REPOSITORY, Hunter, needs_root
 
-both_commands = pytest.mark.parametrize("command", ["run", "leaks"])
+each_launcher = pytest.mark.parametrize("command", ["run", "leaks", "assess"])
 
 HAS_LIBRARY = ["grep", "-c", "-m1", "libdustpan", "/proc/self/maps"]
 
@@ -19,13 +19,13 @@ def test_run_is_silent_and_keeps_the_pid(hunter: Hunter) -> None:
     assert process.returncode == 7
 
 
-@both_commands
+@each_launcher
 def test_arguments_after_the_program_are_its_own(hunter: Hunter, command: str) -> None:
     done = hunter(command, "--depth", "9", "printf", "[%s]", "--help", "--", "", "a b")
     assert done.stdout == "[--help][--][][a b]"
 
 
-@both_commands
+@each_launcher
 def test_signal_state_is_inherited(hunter: Hunter, command: str) -> None:
     before = ["env", "--ignore-signal=CHLD,INT", "--block-signal=USR1"]
     show = ["grep", "-E", "Sig(Blk|Ign)", "/proc/self/status"]
@@ -45,6 +45,12 @@ def test_signal_state_is_inherited(hunter: Hunter, command: str) -> None:
         (["leaks", "--json=."], ["Is a directory"]),
         (["leaks", "--folded=/proc/version/x"], ["--folded"]),
         (["leaks", "--baseline=missing.json"], ["missing.json"]),
+        (["run", "--html=no/folder/r.html"], ["--html", "No such file"]),
+        (["assess", "--html=."], ["--html", "Is a directory"]),
+        (["assess", "--log=."], ["--log", "Is a directory"]),
+        (["assess", "--compare=yes"], ["takes no value"]),
+        (["assess", "--compar"], ["did you mean --compare?"]),
+        (["assess", "--free=ignore"], ["does not apply"]),
         (["leeks"], ["did you mean leaks?"]),
     ],
 )
@@ -83,7 +89,7 @@ def test_files_survive_dropping_root_and_then_exec(hunter: Hunter) -> None:
     assert last_line.startswith(f"gc={report['gc']['major'] + report['gc']['minor']} ")
 
 
-@both_commands
+@each_launcher
 @pytest.mark.parametrize("link", ["symlink_to", "hardlink_to"])
 def test_planted_link_is_refused(hunter: Hunter, command: str, link: str) -> None:
     precious = hunter.write("precious", "intact")
@@ -92,7 +98,7 @@ def test_planted_link_is_refused(hunter: Hunter, command: str, link: str) -> Non
     assert precious.read_text() == "intact"
 
 
-@both_commands
+@each_launcher
 @pytest.mark.parametrize(
     "content, mode, status, message",
     [
@@ -124,7 +130,7 @@ MAIN = "int main(void) { return 0; }"
 OWN_MALLOC = "void *malloc(unsigned long n) { static char heap[9999]; return heap; }" + MAIN
 
 
-@both_commands
+@each_launcher
 @pytest.mark.parametrize(
     "source, flags, message",
     [
