@@ -6,6 +6,7 @@
 #include "preload/report/protocol.h"
 #include "preload/report/record_assessment.h"
 #include "preload/report/record_sites.h"
+#include "preload/report/timeline.h"
 #include "preload/report/writer.h"
 #include "preload/sites/stacks.h"
 #include "scan/stats.h"
@@ -34,18 +35,14 @@ const char *record_program(void)
     return program;
 }
 
-static void write_milliseconds(const char *key, uint64_t nanoseconds)
-{
-    writer_format(", \"%s\": %lu.%06lu", key, nanoseconds / MILLISECOND, nanoseconds % MILLISECOND);
-}
-
 static void write_gc(void)
 {
     struct gc_stats stats = gc_stats_read();
     writer_format(",\n\"gc\": {\"minor\": %lu, \"major\": %lu, \"skipped\": %lu", stats.minor,
                   stats.major, stats.skipped);
-    write_milliseconds("pause_max_ms", stats.pause_max);
-    write_milliseconds("pause_total_ms", stats.pause_total);
+    writer_milliseconds("elapsed_ms", timeline_elapsed());
+    writer_milliseconds("pause_max_ms", stats.pause_max);
+    writer_milliseconds("pause_total_ms", stats.pause_total);
     writer_format(",\n \"heap_bytes\": %zu, \"peak_heap_bytes\": %zu, \"live_bytes\": %zu, "
                   "\"held_bytes\": %zu,\n \"reclaimed_bytes\": %zu, \"copied_bytes\": %zu, "
                   "\"relocated_bytes\": %zu,\n \"write_tracking\": %s, \"no_tracking_reason\": ",
@@ -95,6 +92,7 @@ long record_write(const struct record *record, int fd, uint64_t token)
     writer_format("{\"schema\": %d, ", REPORT_SCHEMA);
     write_process(record);
     write_gc();
+    timeline_write();
     if (options.mode == MODE_ASSESS)
         record_assessment_write(survey, token == 0);
     writer_format(",\n\"leaks\": {\"checked\": %s, \"sampled\": %s, \"reason\": ",

@@ -4,6 +4,7 @@
 #include "heap/os/sys.h"
 #include "preload/options/options.h"
 #include "preload/report/output_file.h"
+#include "preload/report/page.h"
 #include "preload/report/record.h"
 #include "preload/report/summary.h"
 
@@ -14,7 +15,9 @@
 /* A command that is stopped must not hold the program for ever. */
 enum { SEND_PATIENCE_SECONDS = 20 };
 
-static struct output_file json;
+enum { JSON, HTML, FORMAT_COUNT };
+
+static struct output_file files[FORMAT_COUNT];
 static struct kept_fd launcher;
 /* Many programs close standard error on their way out. */
 static struct kept_fd first_stderr;
@@ -62,10 +65,14 @@ static bool send_to_launcher(const struct record *record)
 /* A stream cannot be rewritten, so it gets the last report only. */
 static void save(const struct record *record, bool last)
 {
-    bool emptied = output_file_empty(&json);
-    int fd = output_file_get(&json);
-    if (fd >= 0 && (emptied || last))
-        output_file_check(&json, record_write(record, fd, 0));
+    for (size_t format = 0; format < FORMAT_COUNT; format++) {
+        bool emptied = output_file_empty(&files[format]);
+        int fd = output_file_get(&files[format]);
+        if (fd < 0 || !(emptied || last))
+            continue;
+        long result = format == HTML ? page_write(record, fd) : record_write(record, fd, 0);
+        output_file_check(&files[format], result);
+    }
 }
 
 static void keep_spares(void)
@@ -79,7 +86,8 @@ void report_start(void)
     if (options.mode != MODE_RUN)
         keep_spares();
     record_start();
-    output_file_start(&json, options.json);
+    output_file_start(&files[JSON], options.json);
+    output_file_start(&files[HTML], options.html);
     if (send_to_launcher(&unfinished))
         return;
     if (is_owner())
@@ -91,7 +99,8 @@ void report_start(void)
 void report_after_fork(void)
 {
     finished = false;
-    output_file_after_fork(&json);
+    for (size_t format = 0; format < FORMAT_COUNT; format++)
+        output_file_after_fork(&files[format]);
     /* It would keep a pipe open behind a daemon. */
     kept_fd_close(&first_stderr);
     send_to_launcher(&unfinished);
@@ -99,19 +108,21 @@ void report_after_fork(void)
 
 void report_before_confinement(void)
 {
-    json.confined = true;
-    if (json.pattern && !options.channel)
+    for (size_t format = 0; format < FORMAT_COUNT; format++)
+        files[format].confined = true;
+    if (!options.channel)
         save(&unfinished, false);
 }
 
 void report_around_exec(bool before)
 {
-    output_file_bequeath(&json, before);
+    for (size_t format = 0; format < FORMAT_COUNT; format++)
+        output_file_bequeath(&files[format], before);
 }
 
 bool report_is_wanted(void)
 {
-    return options.mode != MODE_RUN || json.pattern;
+    return options.mode != MODE_RUN || files[JSON].pattern || files[HTML].pattern;
 }
 
 static void print(const struct survey *survey)

@@ -2,12 +2,13 @@
 
 const MOST_HIDDEN_SHOWN = 3;
 
-function hiddenView({ sites }) {
+function hiddenView({ sites, processes }) {
+    const owner = (site) => (processes.length > 1 ? ` in ${site.program}` : "");
     const hidden = sites.filter((site) => site.kind === "hidden").sort((a, b) => b.bytes - a.bytes);
     const unshown = hidden.splice(MOST_HIDDEN_SHOWN).length;
     return hidden.length && [
         faint(KINDS.get("hidden")[1]),
-        hidden.map((site) => titled(`${amountText(site)} from ${stackHead(site.stack).name}`, siteStacks(site))),
+        hidden.map((site) => titled(`${amountText(site)} from ${stackHead(site.stack).name}${owner(site)}`, siteStacks(site))),
         unshown && element("a", { href: "#sites" }, `${counted(unshown, "more site")} in the table`),
     ];
 }
@@ -15,7 +16,8 @@ function hiddenView({ sites }) {
 function evidenceView({ assessment, sites, total, checked }) {
     const { evidence = {} } = assessment;
     const amount = (name) => amountText({ bytes: evidence[`${name}_bytes`], blocks: evidence[`${name}_blocks`] });
-    const found = (kind) => amountText(amountOf(sites.filter((site) => site.kind === kind)));
+    const found = (amounts) => (sum(amounts, "blocks") ? amountText(amountOf(amounts)) : "none");
+    const ofKind = (kind) => sites.filter((site) => site.kind === kind);
     return box("columns",
         titled("What was checked", facts(
             ["Collections", countText(evidence.collections)],
@@ -25,20 +27,21 @@ function evidenceView({ assessment, sites, total, checked }) {
             ["Judged dead, and never freed", bytesText(assessment.unconfirmed_bytes)],
             ["In the program's own pools", bytesText(evidence.pool_bytes)])),
         titled("What a collector would cure", facts(
-            ["Leaks", checked.length ? amountText(amountOf([total("direct"), total("indirect")])) : "not checked"],
-            ["Writes after free", found("written_after_free")],
-            ["Double frees", found("freed_twice")])));
+            ["Leaks", checked.length ? found([total("direct"), total("indirect")]) : "not checked"],
+            ["Writes after free", found(ofKind("written_after_free"))],
+            ["Double frees", found(ofKind("freed_twice"))])));
 }
 
 function comparisonView({ glibc = {}, ignore = {}, output_matched: matched }) {
     const row = (name, key, format) => [name, format(glibc[key]), format(ignore[key])];
+    const ending = (run) => (run.timed_out ? "timed out" : run.signal ? `signal ${run.signal}` : `status ${run.status}`);
     return titled(["Side by side ", badge("good", "measured"), " ", matched ? badge("good", "output matched") : badge("bad", "output differed")],
         table(["", "glibc", "--free=ignore"], [
             row("Run time", "seconds", (seconds) => timeText(seconds * 1000)),
             row("Peak memory", "peak_memory_bytes", bytesText),
             row("Peak heap", "peak_heap_bytes", bytesText),
             row("Time in collector", "gc_time_percent", percentText),
-            row("Exit status", "status", countText),
+            ["Ended with", ending(glibc), ending(ignore)],
         ]));
 }
 
@@ -61,7 +64,7 @@ function costView({ assessment }) {
     ];
     return [
         evidence?.collections ? box("columns", estimates) : empty("No collection ran, so there is nothing to project a cost from."),
-        comparison && comparisonView(comparison),
+        comparison && box("columns", comparisonView(comparison)),
     ];
 }
 

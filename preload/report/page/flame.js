@@ -1,6 +1,6 @@
 // A flame graph that hangs from the top. Its tree is built only as far as it is drawn.
 
-const FLAME = { narrowest: 0.004, mostBoxes: 1500, mostRows: 18, narrowestLabel: 0.02 };
+const FLAME = { narrowest: 0.004, mostBoxes: 1500, mostRows: 20, narrowestLabel: 0.03 };
 
 class FlameNode {
     // `depth` frames of each site's stack lead here. A group stands for siblings too narrow to draw.
@@ -56,8 +56,10 @@ function layOutFlame(top, innermostFirst) {
 const flameHue = (name) => 6 + ([...name].reduce((hash, letter) => (hash * 31 + letter.charCodeAt(0)) % 9973, 0) % 42);
 
 // onZoom(sites, name) tells of the sites under a new top box; `name` is null for the whole graph.
-function flameGraph(allSites, onZoom) {
+function flameGraph(onZoom) {
     let root, top, rows, current;
+    // It never shrinks, so that what lies below stays put during a search.
+    let visibleRows = 0;
     const inverted = element("input", { type: "checkbox", change: () => zoom(root) });
     const reset = button("Reset zoom", () => zoom(root));
     const readout = element("p", { class: "faint readout" });
@@ -80,7 +82,6 @@ function flameGraph(allSites, onZoom) {
             Escape: () => zoomAndFocus(root),
         }),
     });
-    graph.style.setProperty("--rows", Math.min(FLAME.mostRows, 1 + largest(allSites.map((site) => site.stack), "length")));
 
     // Only the current box is a stop for the Tab key.
     function makeCurrent(placed) {
@@ -108,10 +109,13 @@ function flameGraph(allSites, onZoom) {
         const layout = layOutFlame(node, inverted.checked);
         top = node;
         rows = layout.rows;
+        visibleRows = Math.min(FLAME.mostRows, Math.max(visibleRows, rows.length));
+        graph.style.setProperty("--rows", visibleRows);
         fill(graph, rows.flat().map(boxView)).scrollTop = 0;
         makeCurrent(rows[0][0]);
         reset.setAttribute("aria-disabled", top === root);
-        fill(readout, "Width is bytes. Arrow keys move, Enter or a click zooms, and Escape resets.", layout.cut && " Zoom in to see deeper frames.");
+        fill(readout, "Width is bytes. Arrow keys move, Enter or a click zooms, and Escape resets.",
+            layout.cut ? " Zoom in for the deepest frames." : rows.length > visibleRows && " Scroll for deeper frames.");
         onZoom(top.sites, top === root ? null : top.name);
     }
 

@@ -7,7 +7,7 @@ const KINDS = new Map([
     ["freed_twice", ["bad", "Freed more than once."]],
     ["direct", ["bad", "Nothing points to these blocks."]],
     ["indirect", ["bad", "Only leaked blocks point to these."]],
-    ["reclaimed", ["good", "Never freed, and taken by the collector."]],
+    ["reclaimed", ["good", "Taken by the collector."]],
     ["possible", ["warn", "Only pointers into their middle lead to these blocks."]],
     ["retained", ["warn", "Freed, but stale pointers would keep them alive under a collector."]],
     ["reachable", ["plain", "The program can still reach these blocks."]],

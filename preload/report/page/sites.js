@@ -106,7 +106,7 @@ function sitesView(report) {
     }
     let chosen = lists[0][1];
     const listing = siteTable(report.processes.length > 1);
-    const flame = flameGraph(lists.flatMap(([, list]) => list), listing.show);
+    const flame = flameGraph(listing.show);
     const search = element("input", {
         class: "control", type: "search", placeholder: "Search functions, files and modules ( / )",
         "aria-label": "Search sites", "aria-keyshortcuts": "/", input: refresh,

@@ -39,7 +39,7 @@ function runHeadline(report) {
 function headline(report) {
     const subject = subjectOf(report);
     if (!report.processes.length) return ["warn", "Not checked: no process was selected"];
-    if (report.assessment) {
+    if (report.assessment && !report.growth) {
         const [tone, verdict, finding] = verdictOf(report.assessment);
         return [tone, `${verdict}: ${subject} ${finding}`];
     }
@@ -69,8 +69,8 @@ function collectorTiles({ processes }) {
     return [
         ["Collections", countText(minor + major), `${countText(minor)} minor, ${countText(major)} major`],
         ["Peak heap", bytesText(largest(counters, "peak_heap_bytes")), processes.length > 1 && "in one process"],
-        ["Found alive", bytesText(sum(counters, "live_bytes")), "by the last collection"],
-        ["On probation", bytesText(sum(counters, "held_bytes")), "dead, and held back"],
+        ["Found alive", bytesText(sum(counters, "live_bytes")), "when last collected"],
+        ["On probation", bytesText(sum(counters, "held_bytes")), "dead, held back"],
         ["Longest pause", timeText(largest(counters, "pause_max_ms"))],
         ["Total pause", timeText(sum(counters, "pause_total_ms"))],
     ];
@@ -82,7 +82,7 @@ function assessmentTiles({ assessment, sites }) {
     return [
         ["Hidden", bytesText(sum(hidden, "bytes")), `at ${counted(hidden.length, "site")}`],
         ["Checked", bytesText(evidence.checked_bytes), `of ${bytesText(evidence.allocated_bytes)} allocated`],
-        ["Unconfirmed", bytesText(assessment.unconfirmed_bytes), "dead, and never freed"],
+        ["Unconfirmed", bytesText(assessment.unconfirmed_bytes), "dead, never freed"],
         ["Retained", bytesText(assessment.retained_bytes), "by stale pointers"],
         evidence.collections > 0 && ["Time in collector", percentText(cost.projected?.gc_time_percent), "projected"],
         evidence.collections > 0 && ["Peak memory", bytesText(cost.projected?.peak_memory_bytes), "projected"],
@@ -91,7 +91,8 @@ function assessmentTiles({ assessment, sites }) {
 
 function processNotes(process) {
     const { leaks = {}, gc = {}, signal, event } = process;
-    const checkWasDue = !leaks.sampled || event === "snapshot" || event === "start";
+    // An assessment gives its own reasons.
+    const checkWasDue = !process.assessment && (!leaks.sampled || event === "snapshot" || event === "start");
     return [
         signal > 0 && `${processText(process)} was ended by signal ${signal}.`,
         leaks.checked === false && checkWasDue && `No check ran in ${processText(process)}: ${leaks.reason}.`,
@@ -133,6 +134,8 @@ function summaryView(report) {
         bullets(summaryNotes(report)),
         assessment?.verdict === "safe" && faint("The verdict covers only the code that this run exercised."),
         tiles(...figures),
+        report.processes.length > 1 && assessment?.figures_of &&
+            faint(`The verdict and the sites cover all processes. Other figures are those of ${processText(assessment.figures_of)}, which allocated most.`),
         assessment?.recommendation && recommendationView(assessment.recommendation),
     ];
 }

@@ -8,7 +8,8 @@
     .byte 0
 .endm
 
-    .section .rodata.page, "a"
+    /* Apart from .rodata, so that what every process reads stays on as few pages. */
+    .section dustpan_page, "a"
     embed page_head, head.html
     embed page_tail, tail.html
 

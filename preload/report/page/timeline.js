@@ -22,7 +22,7 @@ function generationShapes(entries, x, y) {
 function heapChart(entries, across) {
     const counting = entries.filter(hasGenerations);
     const lines = [
-        counting.length < entries.length && ["heap before", "grey", "before", entries],
+        entries.some((entry) => entry.kind === "skipped") && ["heap before", "grey", "before", entries],
         ["kept after", "ink", "after", counting],
         largest(entries, "held") > 0 && ["on probation", "violet", "held", counting],
     ].filter(Boolean);
@@ -75,16 +75,16 @@ function historyView(process) {
     const duration = Math.max(gc.elapsed_ms ?? 0, entries.at(-1).time_ms);
     const across = { ...timeAxis(duration), most: duration };
     const notes = [
-        process.mode === "assess" && "This is the assessment's own run, which collects on a schedule of its own.",
+        process.mode === "assess" && "These are the assessment's own collections.",
         largest(entries, "count") > 1 && "Collections that are close in time share a point, which keeps their largest heap and longest pause.",
         gc.no_tracking_reason && `There is no write tracking, and so no minor collection: ${gc.no_tracking_reason}.`,
-        gc.copied_bytes > 0 && `${bytesText(gc.copied_bytes)} were copied to compact the heap.`,
+        gc.copied_bytes > 0 && `${bytesText(gc.copied_bytes)} were copied to compact the heap. The generations count addresses, so pages that share memory count in full.`,
     ].filter(Boolean);
     return [notes.length && faint(notes.join(" ")), heapChart(entries, across), pauseChart(entries, across)];
 }
 
 function timelineView({ processes, saved }) {
-    const charted = processes.filter((process) => process.timeline?.length);
+    const charted = processes.filter((process) => process.timeline?.length).sort((a, b) => collectionsOf(b) - collectionsOf(a));
     if (!charted.length) {
         return empty(processes.some(collectionsOf) ? "This report was saved without a timeline."
             : saved.mode === "leaks" ? "A leak hunt runs no collections, so there is no heap history and there are no pauses."
