@@ -22,6 +22,10 @@ $(HUNT_BUILD)/shop: $(HUNT_SOURCE)/shop.cc $(HUNT_SOURCE)/rows.h
 	@mkdir -p $(@D)
 	$(CXX) -I. -Wall -Wextra $(WERROR) $(HUNT_FLAGS) $< -o $@
 
+$(HUNT_BUILD)/assessed: tests/cli/programs/assessed.c
+	@mkdir -p $(@D)
+	$(CC) $(PROJECT_CFLAGS) $(HUNT_FLAGS) $< -o $@
+
 # The units run under sanitizers, since they feed the parsers damaged input.
 CLI_UNIT_FLAGS = -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all
 CLI_UNIT_SOURCES = $(wildcard tests/cli/*.c cli/assessment/*.c cli/reports/*.c cli/suppressions/*.c \
@@ -45,7 +49,7 @@ CHECKS += check-cli check-leaks
 .PHONY: hunt-programs check-cli check-leaks check-valgrind
 hunt-programs: $(HUNT_PROGRAMS) $(HUNT_PLUGINS) $(HUNT_BUILD)/shop
 
-check-cli: all hunt-programs $(BUILD)/tests/cli/units
+check-cli: all hunt-programs $(HUNT_BUILD)/assessed $(BUILD)/tests/cli/units
 	ASAN_OPTIONS=detect_leaks=0 $(BUILD)/tests/cli/units
 	$(HUNT) tests/cli
 

@@ -5,6 +5,9 @@
 
 #include <jansson.h>
 
+/* Every process has some memory outside its heap. This much is a pool. */
+#define LEAST_POOL_BYTES (16 * MIB)
+
 /* From the mildest to the worst. */
 enum verdict { VERDICT_SAFE, VERDICT_INCONCLUSIVE, VERDICT_UNSAFE, VERDICT_COUNT };
 extern const char *const verdict_names[VERDICT_COUNT];

@@ -46,10 +46,10 @@ static void advise_inconclusive(struct advice *advice, const struct judgement *j
     if (judgement->silent)
         BECAUSE(advice, "Let every process end before the launched one does, by exit or by a "
                         "signal other than SIGKILL.");
-    if (figure(facts, "gc.skipped") > 0)
+    if (json_is_string(figure_at(facts, "gc.skip_reason")))
         BECAUSE(advice, "Remove what made collections be skipped; dustpan doctor says what this "
                         "sandbox allows.");
-    if (figure(figures, "evidence.pool_bytes") > figure(figures, "cost.explicit_peak_bytes"))
+    if (figure(figures, "evidence.pool_bytes") >= LEAST_POOL_BYTES)
         BECAUSE(advice,
                 "If the program can be told to use malloc in place of its own pools, do so.");
     if (!json_array_size(advice->reasons))
@@ -97,7 +97,7 @@ static void advise_safe(struct advice *advice)
     json_t *comparison = report->launch.comparison;
     bool misuses_free =
         largest(report, SITE_WRITTEN_AFTER_FREE) || largest(report, SITE_FREED_TWICE);
-    /* Where glibc ends the program for its misuse, a difference is the cure. */
+    /* A difference is the cure, not a failure, where only the run on glibc went wrong. */
     bool broke = figure(comparison, "ignore.status") != figure(comparison, "glibc.status") &&
                  figure(comparison, "ignore.status") > 0;
     bool ignores = misuses_free && !broke;
@@ -111,7 +111,7 @@ static void advise_safe(struct advice *advice)
         BECAUSE(advice, "The rerun with free ignored failed, so leave free honoured, and find the "
                         "cause before you rely on the verdict.");
     } else {
-        BECAUSE(advice, "The program frees correctly, so leave free honoured: memory is reused at "
+        BECAUSE(advice, "No misuse of free was seen, so leave it honoured: memory is reused at "
                         "once, and a steady heap is not collected.");
     }
     int64_t leaked = report_leaked_bytes(report);

@@ -45,8 +45,9 @@ static void print_verdict(struct text_style style, const struct report *report,
                                            "this run does not settle whether a collector suits",
                                            "a collector would free blocks still in use by"};
     size_t others = report->processes.count - 1;
-    fprintf(style.out, "dustpan: %s: %s %s%s\n",
+    fprintf(style.out, "dustpan: %s%s: %s %s%s\n",
             paint(style, colors[judgement->verdict], verdict_names[judgement->verdict]),
+            process_event_is(report->processes.items, "snapshot") ? " so far" : "",
             meanings[judgement->verdict], process_text(report->processes.items),
             others ? formatted(", with %s", counted((int64_t)others, "other process")) : "");
     size_t room = style.top ?: SIZE_MAX;
@@ -74,7 +75,7 @@ static void print_evidence(struct text_style style, const struct report *report,
               counted((int64_t)figure(evidence, "collections"), "collection"));
     print_row(style, "unconfirmed", "%s: judged dead and never freed",
               size_at(figures, "unconfirmed_bytes"));
-    if (figure(evidence, "pool_bytes") > 0)
+    if (figure(evidence, "pool_bytes") >= LEAST_POOL_BYTES)
         print_row(style, "in its own pools", "%s", size_at(evidence, "pool_bytes"));
 }
 
@@ -199,7 +200,8 @@ static void print_help(struct text_style style, const struct report *report, jso
 static void print_helpful_sites(struct text_style style, const struct report *report)
 {
     static const unsigned groups[] = {KIND(SITE_WRITTEN_AFTER_FREE), KIND(SITE_FREED_TWICE),
-                                      KIND(SITE_DIRECT) | KIND(SITE_INDIRECT), KIND(SITE_RETAINED)};
+                                      KIND(SITE_DIRECT) | KIND(SITE_INDIRECT), KIND(SITE_RETAINED),
+                                      KIND(SITE_REACHABLE)};
     size_t left_out = 0;
     for (size_t index = 0; index < COUNT_OF(groups); index++) {
         size_t room = style.top ? size_min(style.top, SITES_OF_A_KIND) : SIZE_MAX;

@@ -16,13 +16,9 @@ bool report_is_assessed(const struct report *report)
 
 static double allocation_of(const struct process *process)
 {
+    double pools = figure(process->assessment, "evidence.pool_bytes");
     return figure(process->assessment, "evidence.allocated_bytes") +
-           figure(process->assessment, "evidence.pool_bytes");
-}
-
-static bool has_verdict(const struct process *process, enum verdict verdict)
-{
-    return figures_verdict(process->assessment) == verdict;
+           (pools >= LEAST_POOL_BYTES ? pools : 0);
 }
 
 static void add_reasons(json_t *reasons, const struct process *process, bool named)
@@ -51,16 +47,17 @@ struct judgement verdict_judge(const struct report *report)
     FOR_EACH_ITEM(process, report->processes) {
         if (!process->assessment)
             continue;
-        /* How much such a process allocated is unknown, so it is never negligible. */
+        enum verdict own = figures_verdict(process->assessment);
+        /* What a process that never reported allocated is unknown, so it is never negligible. */
         bool silent = process_event_is(process, "start");
         tree.silent += silent;
-        if (has_verdict(process, VERDICT_INCONCLUSIVE) && !silent && process != tree.busiest &&
+        if (own == VERDICT_INCONCLUSIVE && !silent && process != tree.busiest &&
             allocation_of(process) <= NEGLIGIBLE_SHARE * total) {
             small_total += allocation_of(process);
             small_count++;
             continue;
         }
-        tree.verdict = size_max(tree.verdict, figures_verdict(process->assessment));
+        tree.verdict = size_max(tree.verdict, own);
         add_reasons(tree.reasons, process, report->processes.count > 1);
     }
     if (small_total > NEGLIGIBLE_SHARE * total) {

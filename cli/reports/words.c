@@ -46,5 +46,7 @@ const char *size_text(double bytes)
 const char *share_text(double part, double whole)
 {
     double percent = whole > 0 ? 100 * part / whole : 0;
+    if (percent > 0 && percent < 0.1)
+        return "<0.1%";
     return formatted("%.*f%%", percent > 0 && percent < 10 ? 1 : 0, percent);
 }
