@@ -114,7 +114,7 @@ static void advise_safe(struct advice *advice)
         BECAUSE(advice, "No misuse of free was seen, so leave it honoured: memory is reused at "
                         "once, and a steady heap is not collected.");
     }
-    int64_t leaked = report_leaked_bytes(report);
+    int64_t leaked = report_leaked(report).bytes;
     if (leaked)
         BECAUSE(advice, "The collector reclaims leaks, which came to %s in this run.",
                 size_text((double)leaked));

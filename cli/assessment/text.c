@@ -44,11 +44,12 @@ static void print_verdict(struct text_style style, const struct report *report,
     static const char *const meanings[] = {"no hidden pointer was found in",
                                            "this run does not settle whether a collector suits",
                                            "a collector would free blocks still in use by"};
+    const struct process *first = report->processes.items;
+    bool running = process_event_is(first, "snapshot") || process_event_is(first, "stats");
     size_t others = report->processes.count - 1;
     fprintf(style.out, "dustpan: %s%s: %s %s%s\n",
             paint(style, colors[judgement->verdict], verdict_names[judgement->verdict]),
-            process_event_is(report->processes.items, "snapshot") ? " so far" : "",
-            meanings[judgement->verdict], process_text(report->processes.items),
+            running ? " so far" : "", meanings[judgement->verdict], process_text(first),
             others ? formatted(", with %s", counted((int64_t)others, "other process")) : "");
     size_t room = style.top ?: SIZE_MAX;
     sites_print_left_out(style, sites_print(style, report, KIND(SITE_HIDDEN), "", &room));
@@ -190,9 +191,7 @@ static void print_help(struct text_style style, const struct report *report, jso
     if (garbage > 0)
         print_row(style, "in cycles", "%s of garbage, which reference counting would miss",
                   share_text(figure(figures, "cycles.cyclic_bytes"), garbage));
-    struct amount leaked = report_total(report, SITE_DIRECT);
-    amount_add(&leaked, report_total(report, SITE_INDIRECT));
-    print_cured(style, "leaked", leaked);
+    print_cured(style, "leaked", report_leaked(report));
     print_cured(style, "written after free", report_total(report, SITE_WRITTEN_AFTER_FREE));
     print_cured(style, "freed twice", report_total(report, SITE_FREED_TWICE));
 }
@@ -224,6 +223,9 @@ void assessment_print(struct text_style style, const struct report *report)
         print_comparison(style, report->launch.comparison);
     if (collected)
         print_help(style, report, figures);
+    if (judgement.busiest->unchecked_reason && !process_event_is(judgement.busiest, "start"))
+        fprintf(style.out, "  no leak check ran: %s\n",
+                printable(judgement.busiest->unchecked_reason));
     print_helpful_sites(style, report);
 
     json_t *recommendation = recommend(report, &judgement);

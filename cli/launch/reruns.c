@@ -47,8 +47,8 @@ static void export_ignoring(const struct invocation *given, uint64_t channel)
             LIST_ADD(run.settings, *setting);
     LIST_ADD(run.settings, (struct setting){option_find("free", FOR_RUN, "", NULL), "ignore"});
     preload_export(&run, channel);
-    /* In run mode the library reports only if it also has a file to fall back on. */
-    setenv(OPTIONS_VARIABLE, formatted("%s,json=/dev/null", getenv(OPTIONS_VARIABLE)), true);
+    /* In run mode a process reports only if it is given a file as well. This one cannot exist. */
+    setenv(OPTIONS_VARIABLE, formatted("%s,json=/dev/null/%%p", getenv(OPTIONS_VARIABLE)), true);
 }
 
 /* `channel` is 0 for the run on glibc. */
@@ -138,6 +138,8 @@ static int measure(struct rerun *rerun, struct inbox *inbox, uint64_t patience)
         rerun->timed_out = clock_now() - began >= patience;
     }
     rerun->seconds = (double)(clock_now() - began) / (double)SECOND;
+    /* One that was never released may not have its group yet. */
+    kill(rerun->pid, SIGKILL);
     kill(-rerun->pid, SIGKILL);
     struct rusage usage = {0};
     wait4(rerun->pid, &rerun->status, 0, &usage);

@@ -208,14 +208,12 @@ static struct process read_process(struct loader *loader, json_t *object)
         .recursion_folded = json_is_true(json_object_get(leaks, "recursion_folded")),
         .reachable = read_amount(loader, object_field(loader, leaks, "reachable")),
         .facts = must_have(json_object()),
+        .assessment = read_assessment(loader, object_field(loader, object, "assessment")),
     };
     if (!leaks || json_is_false(json_object_get(leaks, "checked")))
         process.unchecked_reason = kept_string(loader, leaks, "reason", "no check ran");
     for (size_t index = 0; index < COUNT_OF(fact_keys); index++)
         json_object_set(process.facts, fact_keys[index], json_object_get(object, fact_keys[index]));
-    /* An answer to `dustpan stats` judges nothing. */
-    if (!process_event_is(&process, "stats"))
-        process.assessment = read_assessment(loader, object_field(loader, object, "assessment"));
     return process;
 }
 

@@ -97,11 +97,11 @@ struct amount report_total(const struct report *report, enum site_kind kind)
     return total;
 }
 
-int64_t report_leaked_bytes(const struct report *report)
+struct amount report_leaked(const struct report *report)
 {
     struct amount leaked = report_total(report, SITE_DIRECT);
     amount_add(&leaked, report_total(report, SITE_INDIRECT));
-    return leaked.bytes;
+    return leaked;
 }
 
 size_t report_checked_count(const struct report *report)

@@ -92,7 +92,7 @@ struct report {
 };
 
 struct amount report_total(const struct report *report, enum site_kind kind);
-int64_t report_leaked_bytes(const struct report *report);
+struct amount report_leaked(const struct report *report); /* direct and indirect */
 size_t report_checked_count(const struct report *report);
 
 /* Joins sites of one program, kind and stack, drops empty ones, and sorts the largest first. */

@@ -12,6 +12,8 @@ void stats_print(FILE *out, const struct process *process)
 {
     fprintf(out, "dustpan: %s (pid %ld), in %s mode\n", printable(process->program), process->pid,
             printable(json_string_value(json_object_get(process->facts, "mode")) ?: "?"));
+    if (process->assessment)
+        print_stat(out, "verdict_so_far", json_object_get(process->assessment, "verdict"));
     json_t *gc = json_object_get(process->facts, "gc");
     const char *key = NULL;
     json_t *value = NULL;

@@ -24,7 +24,7 @@ static bool is_sampled(const struct report *report)
 static const char *verdict_of(struct text_style style, const struct report *report)
 {
     size_t checked = report_checked_count(report);
-    int64_t leaked = report_leaked_bytes(report);
+    int64_t leaked = report_leaked(report).bytes;
     const char *subject = subject_of(report, checked ?: report->processes.count);
     if (!report->processes.count)
         return paint(style, YELLOW, "not checked: no process matches --only");

@@ -156,7 +156,7 @@ static bool fails(const struct options *settings, const struct report *report,
                   const struct report *growth)
 {
     if (growth || !report_is_assessed(report))
-        return (uint64_t)report_leaked_bytes(growth ?: report) > settings->threshold;
+        return (uint64_t)report_leaked(growth ?: report).bytes > settings->threshold;
     enum verdict mildest =
         settings->fail_on == FAIL_ON_UNSAFE ? VERDICT_UNSAFE : VERDICT_INCONCLUSIVE;
     return verdict_judge(report).verdict >= mildest;

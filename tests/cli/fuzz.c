@@ -126,7 +126,7 @@ static bool accepts_report(char *text)
     fflush(out);
     struct report again = {0};
     assert_null(report_parse(&again, output, length));
-    assert_int_equal(report_leaked_bytes(&again), report_leaked_bytes(&report));
+    assert_int_equal(report_leaked(&again).bytes, report_leaked(&report).bytes);
 
     text_print_report((struct text_style){out, false, 0}, &report);
     text_print_growth((struct text_style){out, false, 1}, &growth, &report, &good);

@@ -95,8 +95,8 @@ def test_page_stays_where_it_was_named(hunter: Hunter, command: str) -> None:
 def test_asking_an_assessed_process(hunter: Hunter, options: list[str]) -> None:
     with hunter.started(hunter.dustpan, "assess", *options, hunter.program("assessed"), "wait") as launcher:
         assert launcher.stdout and launcher.stdout.readline() == "done\n"
-        assert "in assess mode" in hunter.must(hunter.dustpan, "stats", "--json=stats.json", launcher.pid)
-        assert "assessment" not in hunter.read("stats.json")
+        stats = " ".join(hunter.must(hunter.dustpan, "stats", launcher.pid).split())
+        assert "in assess mode verdict_so_far safe" in stats
         hunter.must(hunter.dustpan, "collect", launcher.pid)
         text = hunter.must(hunter.dustpan, "snapshot", "--html=now.html", launcher.pid)
         assert text.startswith("dustpan: safe so far") and "held by global kept" in text
