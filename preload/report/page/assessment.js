@@ -23,7 +23,7 @@ function evidenceView({ assessment, sites, total, checked }) {
             ["Collections", countText(evidence.collections)],
             ["Allocated", amount("allocated")],
             ["Freed", amount("freed")],
-            ["Freed after a collection found it alive", amount("checked")],
+            ["Found alive, and later freed", amount("checked")],
             ["Judged dead, and never freed", bytesText(assessment.unconfirmed_bytes)],
             ["In the program's own pools", bytesText(evidence.pool_bytes)])),
         titled("What a collector would cure", facts(
@@ -60,7 +60,7 @@ function costView({ assessment }) {
         titled(["In this run ", badge("good", "measured")],
             facts(["Run time", timeText(cost.run_ms)], ["Peak heap with explicit freeing", bytesText(cost.explicit_peak_bytes)]),
             table(["", "Median", "90%", "99%", "Longest"],
-                [percentiles("Pause", cost.pause_ms), percentiles("From free to reclamation", cost.promptness_ms)])),
+                [percentiles("Pause", cost.pause_ms), percentiles("Free to reclamation", cost.promptness_ms)])),
     ];
     return [
         evidence?.collections ? box("columns", estimates) : empty("No collection ran, so there is nothing to project a cost from."),

@@ -81,7 +81,7 @@ function siteTable(withProgram) {
     return {
         view: [
             box("row", status, previous, next),
-            box("sideways", element("table", { class: "sites" }, element("thead", {}, element("tr", {}, headings)), body)),
+            element("table", { class: "sites" }, element("thead", {}, element("tr", {}, headings)), body),
         ],
         show(chosen, name) {
             sites = [...chosen];

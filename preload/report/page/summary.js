@@ -132,7 +132,7 @@ function summaryView(report) {
             element("h1", {}, headline(report)[1]),
             saved.command?.length && element("pre", { class: "command" }, "$ ", saved.command.map(shellWord).join(" "))),
         bullets(summaryNotes(report)),
-        assessment?.verdict === "safe" && faint("The verdict covers only the code that this run exercised."),
+        assessment?.verdict === "safe" && !assessment.recommendation && faint("The verdict covers only the code that this run exercised."),
         tiles(...figures),
         report.processes.length > 1 && assessment?.figures_of &&
             faint(`The verdict and the sites cover all processes. Other figures are those of ${processText(assessment.figures_of)}, which allocated most.`),

@@ -8,8 +8,9 @@
     .byte 0
 .endm
 
-    /* Apart from .rodata, so that what every process reads stays on as few pages. */
-    .section dustpan_page, "a"
+    /* The linker gives this section a segment of its own. In .rodata, the kernel would map it into
+     * every process along with its neighbours. */
+    .section .lrodata, "a"
     embed page_head, head.html
     embed page_tail, tail.html
 
