@@ -17,6 +17,8 @@ struct study study;
 static uint64_t due_at = FOREVER;
 /* A probe is also due each time that the total of allocation has grown by half. */
 static size_t due_clock = SIZE_MAX;
+/* And when the heap has doubled, in case stale pointers are why. */
+static size_t due_heap_bytes = SIZE_MAX;
 static size_t first_clock;
 static uint64_t study_time;
 static double study_time_per_byte;
@@ -33,7 +35,9 @@ void probes_start(void)
 
 bool probe_is_due(uint64_t now)
 {
-    return now >= load_relaxed(&due_at) || load_relaxed(&traffic.clock) >= load_relaxed(&due_clock);
+    return now >= load_relaxed(&due_at) ||
+           load_relaxed(&traffic.clock) >= load_relaxed(&due_clock) ||
+           load_relaxed(&heap_usage.bytes) >= load_relaxed(&due_heap_bytes);
 }
 
 static uint64_t spacing(uint64_t now)
@@ -146,6 +150,7 @@ void probe_run(enum probe_cause cause, const char *refusal)
     add_relaxed(&shared_account.overhead, now - began);
     store_relaxed(&due_at,
                   now + size_max(now - began - studied_for, 20 * MICROSECOND) * spacing(now));
+    store_relaxed(&due_heap_bytes, 2 * load_relaxed(&heap_usage.bytes) + 64 * MIB);
     size_t clock = load_relaxed(&traffic.clock);
     /* A thread that does not answer is waited for each time. */
     if (cause == PROBE_ALLOCATION || clock >= due_clock)

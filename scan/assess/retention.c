@@ -38,8 +38,11 @@ static void cut_retention(void)
 {
     study.retention_was_cut = true;
     FOR_EACH_SPAN(span)
-        for (size_t word = 0; word < span_word_count(span); word++)
-            sweep_reclaim(span, word, ledger_judge(span, word, retained_in(span, word)));
+        for (size_t word = 0; word < span_word_count(span); word++) {
+            uint64_t slots = ledger_judge(span, word, retained_in(span, word));
+            sweep_reclaim(span, word, slots);
+            add_relaxed(&heap_usage.reclaimed_bytes, bit_count(slots) * span->slot_bytes);
+        }
 }
 
 size_t retention_measure(void)
