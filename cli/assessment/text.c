@@ -141,7 +141,7 @@ static void print_survival(struct text_style style, json_t *figures)
     static const char *const conclusions[] = {
         [YOUTH_UNKNOWN] = "the run was too short to test the generational hypothesis",
         [YOUTH_DIES] = "the generational hypothesis holds: most bytes die young",
-        [YOUTH_SURVIVES] = "the generational hypothesis does not hold: many bytes live long",
+        [YOUTH_SURVIVES] = "the generational hypothesis does not hold: many bytes outlive 4 MiB",
     };
     json_t *survival = json_object_get(figures, "survival");
     const char *points = "";

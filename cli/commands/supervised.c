@@ -9,6 +9,8 @@
 #include "cli/output.h"
 #include "cli/reports/view.h"
 
+#include <sys/wait.h>
+
 struct supervised {
     struct view view;
     struct reruns *reruns; /* or NULL */
@@ -31,17 +33,12 @@ static struct supervised run(const struct invocation *invocation)
     return done;
 }
 
-static int present(struct supervised *done)
-{
-    struct outcome outcome = view_present(&done->view, &done->report, stderr);
-    int status = supervise_mirror(done->ending);
-    return outcome.failed ? (int)done->view.options->error_exitcode : status;
-}
-
 int command_leaks(struct invocation *invocation)
 {
     struct supervised done = run(invocation);
-    return present(&done);
+    bool failed = view_present(&done.view, &done.report, stderr).failed;
+    int status = supervise_mirror(done.ending);
+    return failed ? (int)invocation->options.error_exitcode : status;
 }
 
 /* The report's own `command` may be cut short, or be that of a program executed later. */
@@ -63,5 +60,10 @@ int command_assess(struct invocation *invocation)
     done.report.launch = describe(invocation);
     if (done.reruns)
         done.report.launch.comparison = reruns_compare(done.reruns, &done.ending);
-    return present(&done);
+    /* The verdict stands however the program ended, but a shell must see that Ctrl-C took effect.
+     */
+    bool failed = view_present(&done.view, &done.report, stderr).failed;
+    bool by_interruption = done.ending.interrupted && WIFSIGNALED(done.ending.status);
+    return failed && !by_interruption ? (int)invocation->options.error_exitcode
+                                      : supervise_mirror(done.ending);
 }

@@ -1,7 +1,6 @@
 #include "cli/launch/preload.h"
 
 #include "preload/options/output_path.h"
-#include "preload/options/values.h"
 
 #include <unistd.h>
 
@@ -89,7 +88,7 @@ void preload_export(const struct invocation *invocation, uint64_t channel)
     /* Files come below, and the verdict is the launcher's alone. */
     FOR_EACH_ITEM(setting, invocation->settings) {
         const struct option_spec *spec = setting->spec;
-        if ((spec->users & FOR_LIBRARY) && spec->parse != parse_path &&
+        if ((spec->users & FOR_LIBRARY) && strcmp(spec->form, "FILE") != 0 &&
             spec->offset != offsetof(struct options, error_exitcode))
             option_list_append(&list, spec->name, setting->value);
     }

@@ -205,6 +205,7 @@ json_t *reruns_compare(struct reruns *reruns, struct ending *first)
     inbox_close(&reruns->inbox);
     if (interruption) {
         complain("nothing was compared: a rerun was interrupted");
+        first->interrupted = true;
         first->status = W_EXITCODE(0, interruption);
         return NULL;
     }

@@ -126,7 +126,7 @@ static bool matches_entry(const struct rule *rule, struct stack stack, bool star
 }
 
 /* Whether any LeakSanitizer rule matches a frame, by its number: 0 until that is known. */
-enum verdict { VERDICT_CLEAR = 1, VERDICT_SUPPRESSED };
+enum { VERDICT_CLEAR = 1, VERDICT_SUPPRESSED };
 
 static bool suppresses_frame(struct rules *rules, const struct frame *frame, uint8_t *verdicts)
 {

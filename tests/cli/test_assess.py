@@ -67,6 +67,10 @@ def test_process_that_never_reported(hunter: Hunter, script: str, status: int, r
     assert any("never reported" in text and reason in text for text in report["assessment"]["reasons"])
 
 
+def test_verdict_fails_a_killed_program(hunter: Hunter) -> None:
+    assert hunter("assess", "--error-exitcode=9", "--fail-on=inconclusive", "sh", "-c", "kill -9 $$").returncode == 9
+
+
 def test_report_from_the_library_alone(hunter: Hunter) -> None:
     library = str(hunter.build / "libdustpan.so")
     hunter.run(hunter.program("assessed"), "unsafe", LD_PRELOAD=library, DUSTPAN_OPTIONS="mode=assess,json=r.json")

@@ -101,7 +101,8 @@ def is_running(pid: str) -> bool:
 @pytest.mark.parametrize("run", [1, 2, 3])
 def test_interrupt_ends_it_all(hunter: Hunter, run: int) -> None:
     script = f"echo >>runs; [ $(wc -l <runs) = {run} ] || exit; sh -c 'echo $$ >pid; exec sleep 60'; true"
-    with hunter.started("env", "--default-signal=INT", hunter.dustpan, *COMPARE, "sh", "-c", script) as launcher:
+    words = [*COMPARE, "--error-exitcode=9", "--fail-on=inconclusive"]
+    with hunter.started("env", "--default-signal=INT", hunter.dustpan, *words, "sh", "-c", script) as launcher:
         while not lines(hunter, "pid") and launcher.poll() is None:
             time.sleep(0.01)
         os.killpg(launcher.pid, signal.SIGINT)
