@@ -143,9 +143,9 @@ def test_markup_in_a_report_stays_text(hunter: Hunter, browser: Browser) -> None
 
 
 def test_markup_in_an_argument_stays_text(hunter: Hunter, browser: Browser) -> None:
-    hunter.must(hunter.dustpan, "run", "--html=page.html", "true", "<!--<script>", "</script>\udcff")
+    hunter.must(hunter.dustpan, "run", "--html=page.html", "true", "</script>\udcff", "<!--<script>")
     browser.open(hunter.folder / "page.html")
-    assert browser.text(".command") == "$ true '<!--<script>' '</script>\ufffd'"
+    assert browser.text(".command") == "$ true '</script>\ufffd' '<!--<script>'"
 
 
 def test_page_runs_and_loads_nothing_else(hunter: Hunter, browser: Browser) -> None:

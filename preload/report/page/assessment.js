@@ -20,7 +20,7 @@ function evidenceView({ assessment, sites, total, checked }) {
     const ofKind = (kind) => sites.filter((site) => site.kind === kind);
     return box("columns",
         titled("What was checked", facts(
-            ["Collections", countText(evidence.collections)],
+            ["Collections and marks between them", countText(evidence.collections)],
             ["Allocated", amount("allocated")],
             ["Freed", amount("freed")],
             ["Found alive, and later freed", amount("checked")],

@@ -75,7 +75,7 @@ function historyView(process) {
     const duration = Math.max(gc.elapsed_ms ?? 0, entries.at(-1).time_ms);
     const across = { ...timeAxis(duration), most: duration };
     const notes = [
-        process.mode === "assess" && "These are the assessment's own collections.",
+        process.mode === "assess" && "The marks that the assessment made between collections, for evidence, are not shown.",
         largest(entries, "count") > 1 && "Collections that are close in time share a point, which keeps their largest heap and longest pause.",
         gc.no_tracking_reason && `There is no write tracking, and so no minor collection: ${gc.no_tracking_reason}.`,
         gc.copied_bytes > 0 && `${bytesText(gc.copied_bytes)} were copied to compact the heap. The generations count addresses, so pages that share memory count in full.`,
