@@ -6,8 +6,6 @@
 /* Every figure fits an int64_t. */
 #define FIGURE_LIMIT 0x1p62
 
-const char *const verdict_names[] = {"safe", "inconclusive", "unsafe"};
-
 #define AS_TEXT(...) #__VA_ARGS__
 
 /* Each value shows a type, a list's one item that of all its items, and "*" that of all fields. */

@@ -2,15 +2,9 @@
 #pragma once
 
 #include "cli/common.h"
+#include "preload/report/protocol.h"
 
 #include <jansson.h>
-
-/* Every process has some memory outside its heap. This much is a pool. */
-#define LEAST_POOL_BYTES (16 * MIB)
-
-/* From the mildest to the worst. */
-enum verdict { VERDICT_SAFE, VERDICT_INCONCLUSIVE, VERDICT_UNSAFE, VERDICT_COUNT };
-extern const char *const verdict_names[VERDICT_COUNT];
 
 /* Checks all but the sites. NULL, or what the field *key should have been. */
 const char *figures_check(json_t *assessment, const char **key);

@@ -47,8 +47,6 @@ static void export_ignoring(const struct invocation *given, uint64_t channel)
             LIST_ADD(run.settings, *setting);
     LIST_ADD(run.settings, (struct setting){option_find("free", FOR_RUN, "", NULL), "ignore"});
     preload_export(&run, channel);
-    /* In run mode a process reports only if it is given a file as well. This one cannot exist. */
-    setenv(OPTIONS_VARIABLE, formatted("%s,json=/dev/null/%%p", getenv(OPTIONS_VARIABLE)), true);
 }
 
 /* `channel` is 0 for the run on glibc. */

@@ -9,8 +9,10 @@
 #include "heap/os/base.h"
 
 #define ZONE_TAG 0x1d
-#define ZONE_START ((uintptr_t)ZONE_TAG << 40)
-#define ZONE_END (ZONE_START + 1024 * GIB)
+#define TAGGED_START ((uintptr_t)ZONE_TAG << 40)
+/* The part below the heap must hold the limits of all areas together, which are about 1 TiB. */
+#define ZONE_START (TAGGED_START - 2048 * GIB)
+#define ZONE_END (TAGGED_START + 1024 * GIB)
 
 /* Tables with an entry for each part of the heap, each in a slice of its own. */
 #define TABLE_SLICE_BYTES (4 * GIB)
@@ -19,7 +21,7 @@
 #define META_START TABLE_START(16)
 #define META_END HEAP_START
 
-#define HEAP_START (ZONE_START + 512 * GIB)
+#define HEAP_START (TAGGED_START + 512 * GIB)
 #define HEAP_END ZONE_END
 
 #define ZONE ((struct range){ZONE_START, ZONE_END})

@@ -9,13 +9,6 @@
 /* The least that a safe verdict rests on. */
 #define LEAST_ALLOCATED_BYTES MIB
 enum { LEAST_FREES = 100, LEAST_CHECKED_FREES = 8 };
-/* Every program has some data outside its heap. */
-#define LEAST_POOL_BYTES (16 * MIB)
-
-const char *verdict_name(enum verdict verdict)
-{
-    return (const char *[]){"safe", "inconclusive", "unsafe"}[verdict];
-}
 
 const char *evidence_name(enum evidence evidence)
 {
@@ -39,10 +32,8 @@ static void weigh_evidence(struct assessment *assessment)
         add_reason(assessment, "The program allocated only %zu bytes, in %zu blocks.",
                    account->allocated.bytes, account->allocated.blocks);
     else if (account->freed.blocks < LEAST_FREES || account->checked.blocks < LEAST_CHECKED_FREES)
-        add_reason(assessment,
-                   "The program freed only %zu blocks, and %zu of them after a collection, which "
-                   "is too few to check the collector against.",
-                   account->freed.blocks, account->checked.blocks);
+        add_reason(assessment, "Too few frees could be checked against the collector: %zu of %zu.",
+                   account->checked.blocks, account->freed.blocks);
 }
 
 static void find_blind_spots(struct assessment *assessment, const char *skip_reason)
@@ -85,7 +76,8 @@ const struct assessment *assessment_make(void)
     };
     assessment.projected_run_time = size_max(
         project_run_time(assessment.run_time, assessment.account.overhead), gc.pause_total);
-    weigh_evidence(&assessment);
+    if (!load_relaxed(&ledger.any_hidden))
+        weigh_evidence(&assessment);
     find_blind_spots(&assessment, gc.skip_reason ? gc.skip_reason : study.failure);
     assessment.verdict = load_relaxed(&ledger.any_hidden) ? VERDICT_UNSAFE
                          : assessment.reason_count        ? VERDICT_INCONCLUSIVE

@@ -1,9 +1,9 @@
 /* What an assessment comes to. */
 #pragma once
 
+#include "preload/report/protocol.h"
 #include "scan/assess/study.h"
 
-enum verdict { VERDICT_SAFE, VERDICT_INCONCLUSIVE, VERDICT_UNSAFE };
 enum { MOST_REASONS = 4 };
 
 struct assessment {
@@ -18,7 +18,6 @@ struct assessment {
     uint64_t projected_run_time;
 };
 
-const char *verdict_name(enum verdict verdict);
 const char *evidence_name(enum evidence evidence);
 
 /* As things stand. It is valid until the next call. Runs within world_enter(). */

@@ -7,7 +7,9 @@
 
 long page_write(const struct record *record, int fd)
 {
+    struct record compact = *record;
+    compact.compact = true;
     long result = sys_write_all(fd, page_head, strlen(page_head));
-    result = result ?: record_write(record, fd, 0);
+    result = result ?: record_write(&compact, fd, 0);
     return result ?: sys_write_all(fd, page_tail, strlen(page_tail));
 }

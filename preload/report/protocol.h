@@ -52,3 +52,10 @@ enum site_kind {
 static const char *const site_kind_names[] = {"direct",    "indirect",           "possible",
                                               "reachable", "reclaimed",          "hidden",
                                               "retained",  "written_after_free", "freed_twice"};
+
+/* Every process has some memory outside its heap. This much is a pool. */
+#define LEAST_POOL_BYTES (16 * MIB)
+
+/* From the mildest to the worst. */
+enum verdict { VERDICT_SAFE, VERDICT_INCONCLUSIVE, VERDICT_UNSAFE, VERDICT_COUNT };
+static const char *const verdict_names[] = {"safe", "inconclusive", "unsafe"};

@@ -88,13 +88,14 @@ static void write_total(const char *key, struct amount amount, bool known)
 long record_write(const struct record *record, int fd, uint64_t token)
 {
     const struct survey *survey = record->survey;
+    bool spelled_out = token == 0 && !record->compact;
     writer_begin(fd, token);
     writer_format("{\"schema\": %d, ", REPORT_SCHEMA);
     write_process(record);
     write_gc();
     timeline_write();
     if (options.mode == MODE_ASSESS)
-        record_assessment_write(survey, token == 0);
+        record_assessment_write(survey, spelled_out);
     writer_format(",\n\"leaks\": {\"checked\": %s, \"sampled\": %s, \"reason\": ",
                   survey->unchecked_reason ? "false" : "true",
                   options.mode == MODE_RUN ? "true" : "false");
@@ -104,7 +105,7 @@ long record_write(const struct record *record, int fd, uint64_t token)
     bool known = !survey->unchecked_reason || options.mode == MODE_RUN;
     for (size_t kind = 0; kind < SITE_FIRST_ASSESSED; kind++)
         write_total(site_kind_names[kind], survey->totals[kind], known);
-    record_sites_write(survey, token == 0);
+    record_sites_write(survey, spelled_out, token == 0);
     writer_format("}}\n");
     return writer_end();
 }

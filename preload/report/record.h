@@ -7,6 +7,7 @@ struct record {
     const char *event; /* "start", "exit", "signal", "snapshot" or "stats" */
     int signal;
     const struct survey *survey;
+    bool compact; /* all frames go by number, even in a file */
 };
 
 /* Keeps the command line, which the program may overwrite. */

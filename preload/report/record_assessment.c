@@ -97,7 +97,7 @@ void record_assessment_write(const struct survey *survey, bool spelled_out)
     static const struct assessment unmade = {.verdict = VERDICT_INCONCLUSIVE};
     const struct assessment *assessment = survey->assessment ? survey->assessment : &unmade;
     writer_format(",\n\"assessment\": {\"verdict\": \"%s\", \"reasons\": [",
-                  verdict_name(assessment->verdict));
+                  verdict_names[assessment->verdict]);
     if (!survey->assessment)
         writer_format("\"The process made no report: %s.\"", survey->unchecked_reason);
     for (size_t at = 0; at < assessment->reason_count; at++) {

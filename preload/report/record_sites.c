@@ -134,7 +134,7 @@ void record_sites_write_assessed(const struct survey *survey, bool spelled_out)
         write_list(survey, site_kind_names[kind], KIND(kind), spelled_out);
 }
 
-void record_sites_write(const struct survey *survey, bool spelled_out)
+void record_sites_write(const struct survey *survey, bool spelled_out, bool named)
 {
     unsigned leaks = (KIND(SITE_FIRST_ASSESSED) - 1) & ~KIND(SITE_REACHABLE);
     write_list(survey, "sites", leaks, spelled_out);
@@ -142,7 +142,7 @@ void record_sites_write(const struct survey *survey, bool spelled_out)
     writer_format(",\n \"frame_table\": [");
     for (uint32_t index = 0; index < listed_count; index++) {
         writer_format("%s", index ? "," : "");
-        write_frame(((uint32_t *)listed.bytes)[index], spelled_out);
+        write_frame(((uint32_t *)listed.bytes)[index], named);
     }
     writer_format("]");
     listed_count = 0;

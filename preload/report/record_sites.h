@@ -3,8 +3,9 @@
 
 #include "preload/leaks/survey.h"
 
-/* A file that people read gets whole frames, with names. The command needs only their numbers. */
-void record_sites_write(const struct survey *survey, bool spelled_out);
+/* A JSON file gets whole frames, with names. A page gets their numbers and a table with names, and
+ * the command a table without. */
+void record_sites_write(const struct survey *survey, bool spelled_out, bool named);
 
 /* The lists of an assessment. They come first, since the table covers them too. */
 void record_sites_write_assessed(const struct survey *survey, bool spelled_out);

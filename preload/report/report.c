@@ -122,7 +122,8 @@ void report_around_exec(bool before)
 
 bool report_is_wanted(void)
 {
-    return options.mode != MODE_RUN || files[JSON].pattern || files[HTML].pattern;
+    return options.mode != MODE_RUN || files[JSON].pattern || files[HTML].pattern ||
+           options.channel;
 }
 
 static void print(const struct survey *survey)

@@ -46,7 +46,7 @@ static void print_assessment(const struct survey *survey, long pid, int fd)
 {
     const struct assessment *assessment = survey->assessment;
     print_line(fd, "dustpan: the verdict on %s (pid %ld) is %s", record_program(), pid,
-               verdict_name(assessment->verdict));
+               verdict_names[assessment->verdict]);
     for (size_t at = 0; at < assessment->reason_count; at++)
         print_line(fd, "  %s", assessment->reasons[at]);
     size_t room = options.top ? options.top : SIZE_MAX;

@@ -49,7 +49,7 @@ INLINE uintptr_t filter_address_at(const uint8_t *tag)
 {
     uint32_t low;
     memcpy(&low, tag - FILTER_TAG_OFFSET, sizeof low);
-    return ZONE_START | (uintptr_t)tag[-1] << 32 | low;
+    return TAGGED_START | (uintptr_t)tag[-1] << 32 | low;
 }
 
 struct filtered {

@@ -85,3 +85,9 @@ def test_child_starts_its_own_timeline(hunter: Hunter) -> None:
     counts = [sum(entry["count"] for entry in report["timeline"]) for report in reports]
     assert counts == [report["gc"]["minor"] + report["gc"]["major"] for report in reports]
     assert len(counts) == 2 and max(counts) > 10
+
+
+def test_page_names_each_frame_once(hunter: Hunter) -> None:
+    hunter.run(hunter.program("endings"), "by_abort", **preload(hunter, "mode=leaks,html=page.html"))
+    leaks = embedded(hunter.folder / "page.html")["leaks"]
+    assert leaks["frame_table"][leaks["sites"][0]["frames"][0]]["function"].startswith("lose")

@@ -67,7 +67,7 @@ def test_plain_programs_are_safe(dustpan: Launcher, row: str) -> None:
     "row, reason",
     [
         ("barely_allocates", "allocated only"),
-        ("never_frees", "freed only"),
+        ("never_frees", "Too few frees"),
         ("mapped_pool", "own pools"),
         ("allocated_pool", "own pools"),
     ],
