@@ -1,6 +1,7 @@
 #include "heap/filing.h"
 
 #include "heap/alias.h"
+#include "heap/declarations.h"
 #include "heap/os/memory.h"
 #include "heap/os/message.h"
 #include "heap/unit_pool.h"
@@ -103,8 +104,8 @@ void filing_note_compacted(struct span *span)
 bool filing_absorb_returned(struct span *span)
 {
     bool any = false;
-    store_relaxed(&span->fast_owner,
-                  span->held_count || heap_settings.free_ignored ? NULL : span->owner);
+    bool watched = span->held_count || heap_settings.free_ignored || span_has_declarations(span);
+    store_relaxed(&span->fast_owner, watched ? NULL : span->owner);
     for (size_t word = 0; word < span_word_count(span); word++) {
         if (!load_relaxed(&span->shared[word].returned))
             continue;

@@ -1,5 +1,6 @@
 #include "heap/heap.h"
 
+#include "heap/declarations.h"
 #include "heap/os/message.h"
 #include "heap/probation.h"
 #include "heap/sweep.h"
@@ -107,6 +108,8 @@ __attribute__((flatten)) void heap_free(void *pointer)
 {
     struct block block = heap_claim(pointer, "free");
     own_again(block);
+    if (block_has_declarations(block))
+        declarations_end(block, false);
     if (!(block.span->size_class == CLASS_LARGE ? large_free(block.span) : local_heap_free(block)))
         refuse(pointer, "free", true);
     keep_in_register(pointer);

@@ -1,5 +1,6 @@
 #include "heap/span.h"
 
+#include "heap/declarations.h"
 #include "heap/os/lock.h"
 #include "heap/os/memory.h"
 #include "heap/settings.h"
@@ -109,6 +110,8 @@ void span_set_units(struct span *span, size_t unit_count)
 
 void span_destroy(struct span *span)
 {
+    if (declarations_of(span))
+        declarations_discard(span);
     store_relaxed(&span->fast_owner, NULL);
     store_relaxed(&span->owner, NULL);
     span->state = SPAN_UNUSED;

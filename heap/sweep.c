@@ -1,5 +1,6 @@
 #include "heap/sweep.h"
 
+#include "heap/declarations.h"
 #include "heap/filing.h"
 #include "heap/large/large.h"
 #include "heap/local_heap.h"
@@ -38,6 +39,8 @@ void sweep_reclaim(struct span *span, size_t word, uint64_t slots)
     if (span->notes && heap_settings.on_noted_reclaim)
         FOR_EACH_BIT(bit, slots)
             heap_settings.on_noted_reclaim((struct block){span, word * 64 + bit});
+    if (span_has_declarations(span))
+        declarations_reclaim(span, word, slots);
     uint64_t *returned = &span->shared[word].returned;
     if (load_relaxed(&span->disowned))
         __atomic_fetch_and(&span->disowned, ~(uint32_t)slots, __ATOMIC_RELAXED);

@@ -4,6 +4,7 @@
  * first attempt has no deadline. */
 #include "scan/cycle.h"
 
+#include "heap/declarations.h"
 #include "heap/os/clock.h"
 #include "heap/os/message.h"
 #include "heap/sweep.h"
@@ -169,6 +170,8 @@ static enum progress queue_roots(const struct stopped_world *world, uint64_t dea
     }
     if ((failure = mark_memory_roots(world, &cycle.outcome.root_bytes)))
         return fail(failure);
+    if (!cycle.plan.clears_soft)
+        mark_soft_roots(world);
     return cards_done ? FINISHED : UNFINISHED;
 }
 
@@ -219,6 +222,7 @@ static void finish_mark(const struct stopped_world *world, uint64_t began)
     struct outcome *outcome = &cycle.outcome;
     if (DUSTPAN_CHECKING && (outcome->minor || outcome->overlapped))
         verify_marks(world);
+    declarations_end_unmarked();
     if (gc_settings.copying == COPYING_RELOCATE && !outcome->overlapped)
         relocate_young(world, outcome->minor);
     outcome->marked_bytes = mark_leader.marked_bytes;

@@ -1,6 +1,7 @@
 #include "scan/gc.h"
 
 #include "heap/alias.h"
+#include "heap/declarations.h"
 #include "heap/heap.h"
 #include "heap/os/clock.h"
 #include "heap/os/fpu.h"
@@ -173,11 +174,11 @@ void gc_make_room(size_t request_bytes)
     leave();
 }
 
-static bool collect_fully(const char *cause)
+static bool collect_fully(struct plan plan)
 {
     uint64_t before = gc_stats_read().major;
     sweep(SIZE_MAX);
-    collect(policy_plan_full(cause));
+    collect(plan);
     sweep(SIZE_MAX);
     return gc_stats_read().major > before;
 }
@@ -186,7 +187,7 @@ bool gc_collect(const char *cause, uint64_t deadline)
 {
     if (!gc_settings.reclaim || !enter(deadline, true))
         return false;
-    bool completed = collect_fully(cause);
+    bool completed = collect_fully(policy_plan_full(cause));
     heap_purge_idle();
     leave();
     return completed;
@@ -208,21 +209,32 @@ static bool is_thrashing(size_t limit)
     return count > THRASHINGS_TOLERATED;
 }
 
-bool gc_recover(size_t request_bytes)
+static bool recover(size_t request_bytes, bool clears_soft)
 {
     size_t max = heap_settings.max_bytes;
     size_t limit = size_min(max, load_relaxed(&heap_usage.bytes) + request_bytes);
     if (request_bytes >= size_min(max, HEAP_END - HEAP_START) || !gc_settings.reclaim ||
         !enter(FOREVER, true))
         return false;
-    const char *cause = limit == max ? "max-heap" : "out-of-memory";
-    bool completed = collect_fully(cause);
+    struct plan plan = policy_plan_full(limit == max ? "max-heap" : "out-of-memory");
+    plan.clears_soft = clears_soft;
+    bool completed = collect_fully(plan);
     /* Garbage leaves probation only when a second collection agrees. */
     if (completed && load_relaxed(&heap_usage.held_bytes) > heap_settings.probation_bytes)
-        collect_fully(cause);
+        collect_fully(plan);
     bool hopeful = completed && !is_thrashing(limit);
     leave();
     return hopeful;
+}
+
+bool gc_recover(size_t request_bytes)
+{
+    return recover(request_bytes, false);
+}
+
+bool gc_clear_soft_references(size_t request_bytes)
+{
+    return load_relaxed(&declarations.any_soft) && recover(request_bytes, true);
 }
 
 void gc_torture(void)

@@ -16,6 +16,9 @@ void gc_make_room(size_t request_bytes);
 /* An allocation failed for good. Collects fully, and tells whether trying again makes sense. */
 bool gc_recover(size_t request_bytes);
 
+/* The last resort after that: the same, without what only soft references keep. */
+bool gc_clear_soft_references(size_t request_bytes);
+
 /* A complete major collection. `cause` is a static string. Gives up if the collector stays busy
  * until the deadline, and tells whether it was completed. */
 bool gc_collect(const char *cause, uint64_t deadline);

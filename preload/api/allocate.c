@@ -1,6 +1,8 @@
 #include "preload/api/allocate.h"
 
+#include "heap/declarations.h"
 #include "preload/api/foreign.h"
+#include "preload/api/lsan.h"
 #include "preload/api/sampler.h"
 #include "preload/assess/watch.h"
 #include "preload/options/options.h"
@@ -26,16 +28,22 @@ void allocate_start(void)
     no_fast_path = options.mode != MODE_RUN || options.torture;
 }
 
+static void *allocate_again(struct local_heap *heap, struct request request)
+{
+    heap_trim();
+    return heap_allocate(heap, request, WITHIN_MAXIMUM);
+}
+
 static NOINLINE void *allocate_with_collector(struct local_heap *heap, struct request request)
 {
     size_t growth = heap_growth_for(request);
     gc_make_room(growth);
     ticker_watch();
     void *block = heap_allocate(heap, request, WITHIN_MAXIMUM);
-    if (!block && (gc_yield_mappings() || gc_recover(growth))) {
-        heap_trim();
-        block = heap_allocate(heap, request, WITHIN_MAXIMUM);
-    }
+    if (!block && (gc_yield_mappings() || gc_recover(growth)))
+        block = allocate_again(heap, request);
+    if (!block && gc_clear_soft_references(growth))
+        block = allocate_again(heap, request);
     if (!block)
         errno = ENOMEM;
     return block;
@@ -140,6 +148,10 @@ static NOINLINE void *allocate_anyhow(struct request request, uintptr_t caller)
 void *allocate_request(struct request request, uintptr_t caller)
 {
     void *block = allocate_anyhow(request, caller);
+    if (unlikely(lsan_disabled)) {
+        lsan_exempt_new(block);
+        local_heap->went_deep = true;
+    }
     if (unlikely(local_heap->went_deep)) {
         local_heap->went_deep = false;
         sites_wipe_stack(WIPE_DEEP);
@@ -155,7 +167,7 @@ NOINLINE void *allocate_plain(size_t bytes, uintptr_t caller)
         if (*bin->free || local_heap_advance(heap, bin))
             return bin_take(bin, *bin->free);
     }
-    if (local_heap->noted)
+    if (local_heap->noted && likely(!lsan_disabled))
         return allocate_noted(bytes, 0, caller);
     return allocate_request((struct request){.bytes = bytes}, caller);
 }
@@ -166,12 +178,23 @@ static void refuse_if_relocated(const void *pointer)
         abort();
 }
 
+/* Where free is ignored, it still ends what was declared about the block. */
+static void end_declarations(void *pointer)
+{
+    struct block block;
+    if (heap_has((uintptr_t)pointer) && block_find((uintptr_t)pointer, &block) &&
+        block_start(block) == (uintptr_t)pointer && block_has_declarations(block))
+        declarations_end(block, true);
+}
+
 NOINLINE void release_slowly(void *pointer, uintptr_t caller)
 {
+    if (unlikely(load_relaxed(&declarations.last_record)) && heap_settings.free_ignored)
+        end_declarations(pointer);
     if (!heap_has((uintptr_t)pointer)) {
         if (pointer)
             foreign_free(pointer);
-    } else if (release_is_ignored) {
+    } else if (heap_settings.free_ignored && options.mode == MODE_RUN) {
         heap_disown(pointer);
     } else if (options.mode == MODE_ASSESS) {
         watch_free(pointer, caller);
@@ -233,6 +256,8 @@ static bool resize_block(struct block block, size_t bytes, uintptr_t caller)
     }
     if (block.span->notes)
         renote(block, old_bytes, bytes, caller);
+    if (unlikely(lsan_disabled))
+        lsan_exempt_new((const void *)block_start(block));
     return true;
 }
 
@@ -256,6 +281,8 @@ void *allocate_resized(void *pointer, struct request request, uintptr_t caller)
     if (!moved)
         return NULL;
     heap_move_contents(moved, block, size_min(old_bytes, request.bytes));
+    if (block_has_declarations(block))
+        declarations_move(moved, block);
     /* Waiting for a collection would make a buffer that grows cost many times its size. */
     bool at_once = heap_settings.free_ignored && options.mode != MODE_LEAKS &&
                    block.span->size_class >= FIRST_WIDE_CLASS;

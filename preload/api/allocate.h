@@ -24,8 +24,15 @@ INLINE void *allocate(size_t bytes, uintptr_t caller)
     return likely(block) ? block : allocate_plain(bytes, caller);
 }
 
-/* Whether free() leaves our blocks to the collector, and has no note to clear. */
+/* Whether free() leaves our blocks to the collector, and has no note or declaration to clear. */
 extern bool release_is_ignored;
+
+/* Comes before each declaration that a free ends. */
+INLINE void release_heed_declarations(void)
+{
+    if (unlikely(load_relaxed(&release_is_ignored)))
+        store_relaxed(&release_is_ignored, false);
+}
 
 INLINE bool release_fast(void *pointer)
 {

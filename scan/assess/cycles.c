@@ -1,5 +1,6 @@
 /* Counts references among the garbage, and lets go of blocks as reference counting would. What is
  * left lies in a cycle or hangs from one. */
+#include "heap/declarations.h"
 #include "heap/os/memory.h"
 #include "scan/assess/study.h"
 #include "scan/mark/filter.h"
@@ -52,7 +53,7 @@ INLINE void drop_reference(const uint8_t *place, uintptr_t address, bool mangled
 static void count_references(struct block block)
 {
     remaining_bytes += block.span->slot_bytes;
-    filter_each_reference((const uint8_t *)block_start(block), block.span->slot_bytes,
+    filter_each_reference((const uint8_t *)block_start(block), block_scanned_bytes(block),
                           add_reference, &block);
 }
 
@@ -62,7 +63,7 @@ static void peel_from(struct block first)
         let_go(first);
     while (unreferenced_count) {
         struct block block = ((struct block *)unreferenced.bytes)[--unreferenced_count];
-        filter_each_reference((const uint8_t *)block_start(block), block.span->slot_bytes,
+        filter_each_reference((const uint8_t *)block_start(block), block_scanned_bytes(block),
                               drop_reference, &block);
     }
 }

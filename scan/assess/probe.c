@@ -1,5 +1,6 @@
 #include "scan/assess/probe.h"
 
+#include "heap/declarations.h"
 #include "heap/os/clock.h"
 #include "heap/os/memory.h"
 #include "scan/assess/study.h"
@@ -103,6 +104,8 @@ static uint64_t study_closely(const struct stopped_world *world, size_t root_byt
 static void judge(const struct stopped_world *world)
 {
     reappearance_study(world);
+    /* A weak reference would lead the program to a block that is about to be held. */
+    declarations_end_unmarked();
     FOR_EACH_SPAN(span)
         for (size_t word = 0; word < span_word_count(span); word++)
             ledger_hold_unfreed(span, word, span_word_dead(span, word));
@@ -120,6 +123,7 @@ static const char *probe_stopped(const struct stopped_world *world, enum probe_c
     if (!failure)
         failure = mark_memory_roots(world, &root_bytes);
     if (!failure) {
+        mark_soft_roots(world);
         mark_drain((struct drain_limits){1, FOREVER, NULL});
         study.probes++;
         if (cause == PROBE_ALLOCATION)

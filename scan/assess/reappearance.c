@@ -1,6 +1,7 @@
 /* A held block that is marked again may have been hidden, or hit by chance. Only a clean pointer to
  * its start counts, and only if that keeps happening at its site: each raises the site's suspicion,
  * and each probe lowers it a little. */
+#include "heap/declarations.h"
 #include "scan/assess/study.h"
 #include "scan/mark/filter.h"
 #include "scan/roots/all_roots.h"
@@ -69,7 +70,8 @@ void reappearance_study(const struct stopped_world *world)
         all_roots_visit(world, weigh_root);
         FOR_EACH_SPAN(span)
             for (size_t word = 0; word < span_word_count(span); word++) {
-                uint64_t slots = span_word_live(span, word) & ~span->shared[word].held;
+                uint64_t slots = span_word_live(span, word) & ~span->shared[word].held &
+                                 ~span_word_pointer_free(span, word);
                 for (slots &= ~ledger_freed_among(span, word, slots); slots;) {
                     struct range run = span_take_run(span, word, &slots);
                     weigh_all((const void *)run.start, range_bytes(run), false);

@@ -1,3 +1,4 @@
+#include "heap/declarations.h"
 #include "heap/heap.h"
 #include "heap/os/memory.h"
 #include "heap/sweep.h"
@@ -127,7 +128,7 @@ static void drain(void)
         struct pending next = ((struct pending *)stack->storage.bytes)[--stack->count];
         struct block block;
         if (block_find(next.start, &block))
-            follow_all((const void *)next.start, block.span->slot_bytes,
+            follow_all((const void *)next.start, block_scanned_bytes(block),
                        (struct source){.parent = next.finding});
     }
 }

@@ -1,6 +1,7 @@
 #include "scan/copy/pin_check.h"
 
 #include "heap/alias.h"
+#include "heap/declarations.h"
 #include "heap/os/memory.h"
 #include "heap/os/proc.h"
 #include "heap/os/sys.h"
@@ -167,7 +168,9 @@ bool pin_check_enrol(const struct span *span)
         return false;
     uintptr_t *words = entry_of(span)->verdicts = (uintptr_t *)verdicts.bytes + verdict_count;
     for (size_t slot = 0; slot < span->slot_count; slot++)
-        words[slot] = refusal;
+        words[slot] = !refusal && block_has_declarations((struct block){(struct span *)span, slot})
+                          ? REFUSED_DECLARED
+                          : refusal;
     verdict_count += span->slot_count;
     return true;
 }
@@ -222,6 +225,8 @@ static bool is_data_segment(const struct mapping *mapping)
 
 static enum refusal refusal_for(const struct root *root, struct holder holder)
 {
+    if (holder.kind == HOLDER_NONE)
+        return REFUSED_DECLARED;
     if (holder.kind != HOLDER_MEMORY)
         return holder.kind == HOLDER_KERNEL ? REFUSED_KERNEL : REFUSED_STACK;
     return root->mapping && is_data_segment(root->mapping) ? REFUSED_DATA_SEGMENT : REFUSED_MAPPING;
@@ -280,7 +285,8 @@ void pin_check_contents(struct range range, void (*exact)(uintptr_t *place))
 void pin_check_marked(const struct span *span, void (*exact)(uintptr_t *place))
 {
     for (size_t word = 0; word < span_word_count(span); word++)
-        for (uint64_t slots = span_word_live(span, word); slots;)
+        for (uint64_t slots = span_word_live(span, word) & ~span_word_pointer_free(span, word);
+             slots;)
             pin_check_contents(span_take_run(span, word, &slots), exact);
 }
 

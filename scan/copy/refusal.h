@@ -11,6 +11,7 @@
     each(MANGLED, "mangled")                                                                 \
     /* By the block itself. */                                                               \
     each(TOO_LARGE, "too_large") each(SAMPLED, "sampled") each(HIDDEN, "hidden_pointers")    \
+    each(DECLARED, "declared")                                                               \
     /* By its pages. */                                                                      \
     each(LOCKED, "locked") each(REPROTECTED, "reprotected") each(IN_IO, "in_io")             \
     each(FUTEX, "futex")

@@ -1,5 +1,6 @@
 #include "scan/leaks/classify.h"
 
+#include "heap/declarations.h"
 #include "heap/os/memory.h"
 #include "scan/assess/ledger.h"
 #include "scan/leaks/interior.h"
@@ -103,7 +104,7 @@ static void push_sparse(struct range block, uint32_t finding)
 
 INLINE void push_block(struct block block, uint32_t finding)
 {
-    size_t bytes = bytes_of(block);
+    size_t bytes = block_is_pointer_free(block) ? 0 : bytes_of(block);
     uintptr_t start = block_start(block);
     if (unlikely(bytes >= SPARSE_BLOCK_BYTES))
         push_sparse((struct range){start, start + bytes}, finding);

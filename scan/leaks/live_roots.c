@@ -2,6 +2,7 @@
 
 #include "heap/os/memory.h"
 #include "heap/os/sys.h"
+#include "scan/roots/declared.h"
 #include "scan/roots/pins.h"
 
 #include <signal.h>
@@ -170,6 +171,9 @@ const char *live_roots_visit(const struct stopped_world *world, const struct liv
     }
     const char *failure =
         roots_visit_mappings(world, visit_root, &(struct pass){visit, HOLDER_MEMORY});
+    if (!failure)
+        failure = declared_roots_visit(world, visit_root, &(struct pass){visit, HOLDER_NONE});
+    declared_roots_visit_soft(world, visit_root, &(struct pass){visit, HOLDER_NONE});
     if (!failure)
         failure = roots_visit_mappings(world, visit_root, &(struct pass){visit, HOLDER_STACK});
     visit_threads(caller, visit);

@@ -1,7 +1,9 @@
 #include "scan/mark/mark.h"
 
+#include "heap/declarations.h"
 #include "heap/os/clock.h"
 #include "heap/probation.h"
+#include "scan/roots/declared.h"
 #include "scan/roots/pins.h"
 #include "scan/threads/helper.h"
 
@@ -94,7 +96,13 @@ const char *mark_memory_roots(const struct stopped_world *world, size_t *scanned
     world_visit_protected_blocks(world, mark_as_root, NULL);
     if (probation_spares_any())
         mark_spared_classes();
-    return roots_visit_mappings(world, scan_root, scanned_bytes);
+    const char *failure = declared_roots_visit(world, scan_root, NULL);
+    return failure ? failure : roots_visit_mappings(world, scan_root, scanned_bytes);
+}
+
+void mark_soft_roots(const struct stopped_world *world)
+{
+    declared_roots_visit_soft(world, scan_root, NULL);
 }
 
 /* ---- Sharing work. team.lock guards all of `team`; `idle`, `over` and `count` are also peeked. */
@@ -288,7 +296,7 @@ static void rescan(void)
             if (span->bits[word].grey)
                 marker_push(&mark_leader, &mark_leader.words,
                             (union work){.bits = &span->bits[word], .span = span});
-            for (uint64_t slots = span->bits[word].marked & span_word_allocated(span, word);
+            for (uint64_t slots = span_word_live(span, word) & ~span_word_pointer_free(span, word);
                  slots;) {
                 struct range run = span_take_run(span, word, &slots);
                 marker_scan(&mark_leader, (void *)run.start, range_bytes(run));

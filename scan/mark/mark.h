@@ -21,6 +21,9 @@ size_t mark_clear_span(struct span *span);
 const char *mark_kernel_roots(const struct stopped_world *world);
 const char *mark_memory_roots(const struct stopped_world *world, size_t *scanned_bytes);
 
+/* Queues what soft references keep, for a mark that is not to clear them. */
+void mark_soft_roots(const struct stopped_world *world);
+
 struct drain_limits {
     size_t threads;
     uint64_t deadline;

@@ -1,5 +1,6 @@
 #include "scan/mark/marker.h"
 
+#include "heap/declarations.h"
 #include "heap/os/message.h"
 #include "scan/mark/filter.h"
 #include "scan/mark/verify.h"
@@ -298,11 +299,12 @@ INLINE uint64_t scan_rounds(struct marker *marker, struct scan *scan, uint64_t c
 /* Scans a word's grey blocks, and all in the word that they lead to. Returns their bytes. Two
  * markers may scan the same block, which only costs time. */
 INLINE size_t visit_word(struct marker *marker, struct scan *scan, union work work,
-                         filter_function *filter, enum manner manner)
+                         filter_function *filter, enum manner manner, bool any_pointer_free)
 {
     struct span *span = work.span;
     size_t word = (size_t)(work.bits - span->bits);
     size_t slot_bytes = load_relaxed(&span->slot_bytes);
+    uint64_t pointer_free = any_pointer_free ? span_word_pointer_free(span, word) : 0;
     uint64_t grey = load_relaxed(&work.bits->grey);
     if (manner == SHARED)
         grey = __atomic_exchange_n(&work.bits->grey, 0, __ATOMIC_RELAXED);
@@ -310,11 +312,11 @@ INLINE size_t visit_word(struct marker *marker, struct scan *scan, union work wo
         store_relaxed(&work.bits->grey, 0);
     if (unlikely(slot_bytes > SLICE_BYTES)) {
         grey = set_marks(work.bits, grey, manner);
-        push_long_slots(marker, span, word, grey);
+        push_long_slots(marker, span, word, grey & ~pointer_free);
         return bit_count(grey) * slot_bytes;
     }
     uint64_t closed = load_relaxed(&work.bits->marked) | load_relaxed(&work.bits->free) |
-                      ~span_word_mask(span, word);
+                      ~span_word_mask(span, word) | pointer_free;
     scan->base = span->start + word * 64 * slot_bytes;
     scan->word_bytes = size_min(64 * slot_bytes, span->start + span->extent - scan->base);
     scan->reciprocal = span->reciprocal;
@@ -323,6 +325,7 @@ INLINE size_t visit_word(struct marker *marker, struct scan *scan, union work wo
     uint64_t scanned = slot_bytes <= FILTER_BYTES
                            ? scan_rounds(marker, scan, closed, slot_bytes, true, filter, manner)
                            : scan_rounds(marker, scan, closed, slot_bytes, false, filter, manner);
+    scanned |= scan->found & pointer_free;
     return bit_count(set_marks(work.bits, scanned, manner)) * slot_bytes;
 }
 
@@ -349,7 +352,7 @@ INLINE bool is_near(union work work, const char *base)
 }
 
 INLINE size_t visit_words(struct marker *marker, size_t quota, filter_function *filter,
-                          enum manner manner)
+                          enum manner manner, bool any_pointer_free)
 {
     struct work_list *words = &marker->words;
     struct scan scan = scan_open(marker);
@@ -362,7 +365,7 @@ INLINE size_t visit_words(struct marker *marker, size_t quota, filter_function *
             prefetch_ahead(marker, &scan);
         union work work = next_door ? *--scan.tail : *words->head++;
         size_t queued = (size_t)(scan.tail - words->head);
-        size_t bytes = visit_word(marker, &scan, work, filter, manner);
+        size_t bytes = visit_word(marker, &scan, work, filter, manner, any_pointer_free);
         last = (size_t)(scan.tail - words->head) > queued ? base_of(work) : NULL;
         marker->marked_bytes += bytes;
         bytes = size_min(bytes, RANGE_STEP_BYTES);
@@ -374,38 +377,44 @@ INLINE size_t visit_words(struct marker *marker, size_t quota, filter_function *
     return done;
 }
 
-INLINE void step(struct marker *marker, size_t quota, filter_function *filter, enum manner manner)
+INLINE void step(struct marker *marker, size_t quota, filter_function *filter, enum manner manner,
+                 bool any_pointer_free)
 {
     for (size_t done = 0; done < quota && marker_depth(marker);)
-        done += work_count(&marker->ranges) ? visit_range(marker, filter, manner) + LINE_BYTES
-                                            : visit_words(marker, quota - done, filter, manner);
+        done += work_count(&marker->ranges)
+                    ? visit_range(marker, filter, manner) + LINE_BYTES
+                    : visit_words(marker, quota - done, filter, manner, any_pointer_free);
     /* Keeps a short queue in the same few cache lines. */
     if (marker->words.head - (union work *)marker->words.storage.bytes >
         (ptrdiff_t)(2 * work_count(&marker->words)))
         make_room(marker, &marker->words, 0);
 }
 
-/* The loops above, compiled once for each vector width. */
+/* The loops above, compiled once for each vector width. Only a program that has pointer-free
+ * blocks gets the loops that look for them. */
 struct loops {
     void (*scan)(struct marker *marker, const uint8_t *bytes, size_t count);
-    void (*step_alone)(struct marker *marker, size_t quota);
-    void (*step_shared)(struct marker *marker, size_t quota);
+    void (*step[2][2])(struct marker *marker, size_t quota); /* [any_pointer_free][shared] */
 };
+
+#define DEFINE_STEP(function, name, target, manner, any_pointer_free)         \
+    target static void function##_##name(struct marker *marker, size_t quota) \
+    {                                                                         \
+        step(marker, quota, filter_##name, manner, any_pointer_free);         \
+    }
 
 #define DEFINE_LOOPS(name, target)                                                            \
     target static void scan_##name(struct marker *marker, const uint8_t *bytes, size_t count) \
     {                                                                                         \
         scan_range(marker, bytes, count, filter_##name, NOTING_AGES);                         \
     }                                                                                         \
-    target static void step_alone_##name(struct marker *marker, size_t quota)                 \
-    {                                                                                         \
-        step(marker, quota, filter_##name, ALONE);                                            \
-    }                                                                                         \
-    target static void step_shared_##name(struct marker *marker, size_t quota)                \
-    {                                                                                         \
-        step(marker, quota, filter_##name, SHARED);                                           \
-    }                                                                                         \
-    static const struct loops loops_##name = {scan_##name, step_alone_##name, step_shared_##name}
+    DEFINE_STEP(step_alone, name, target, ALONE, false)                                       \
+    DEFINE_STEP(step_shared, name, target, SHARED, false)                                     \
+    DEFINE_STEP(skip_alone, name, target, ALONE, true)                                        \
+    DEFINE_STEP(skip_shared, name, target, SHARED, true)                                      \
+    static const struct loops loops_##name = {                                                \
+        scan_##name,                                                                          \
+        {{step_alone_##name, step_shared_##name}, {skip_alone_##name, skip_shared_##name}}}
 
 DEFINE_LOOPS(sse2, );
 DEFINE_LOOPS(avx2, TARGET_AVX2);
@@ -456,5 +465,5 @@ void marker_mark_block(struct marker *marker, struct block block)
 
 void marker_step(struct marker *marker, size_t bytes, bool shared)
 {
-    (shared ? loops->step_shared : loops->step_alone)(marker, bytes);
+    loops->step[load_relaxed(&declarations.any_pointer_free)][shared](marker, bytes);
 }

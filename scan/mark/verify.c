@@ -1,5 +1,6 @@
 #include "scan/mark/verify.h"
 
+#include "heap/declarations.h"
 #include "heap/os/memory.h"
 #include "heap/os/message.h"
 #include "scan/mark/filter.h"
@@ -67,7 +68,7 @@ void verify_note_scan(const uint8_t *bytes, size_t count)
 static void verify_block(struct block block)
 {
     const uint8_t *cursor = (const uint8_t *)block_start(block);
-    const uint8_t *end = cursor + block.span->slot_bytes;
+    const uint8_t *end = cursor + block_scanned_bytes(block);
     for (uintptr_t pointer; (pointer = filter_next_pointer(&cursor, end));) {
         struct block target;
         if (!block_find(pointer, &target) || !block_is_allocated(target) ||

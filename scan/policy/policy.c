@@ -159,6 +159,7 @@ static struct plan plan_of_kind(bool minor, const char *cause)
     plan.may_overlap = may_overlap();
     plan.must_overlap = !minor && must_overlap();
     plan.on_helper = plan.must_overlap && predicted_trace_time() > gc_settings.pause_goal;
+    plan.clears_soft = !minor && sizing.memory_is_short;
     plan.tracked = minor || plan.must_overlap;
     return plan;
 }

@@ -11,6 +11,7 @@ struct plan {
     bool may_overlap;  /* a mark that outlasts the pause goal goes on beside the program */
     bool must_overlap; /* it will, so not even the first stop should try to finish */
     bool on_helper;    /* even clearing the marks would take too long for a thread of the program */
+    bool clears_soft;  /* memory is short, so soft references keep nothing */
     size_t request_bytes;
 };
 

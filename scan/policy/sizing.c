@@ -23,8 +23,11 @@ size_t sizing_probation(size_t live_bytes)
 }
 
 /* Collects somewhat before a limit, but never so often that the program makes no headway. */
-static void respect_limit(struct sizing *sizing, size_t limit, size_t kept_bytes, const char *cause)
+static void respect_limit(struct sizing *sizing, size_t limit, const struct sizing_facts *facts,
+                          const char *cause)
 {
+    size_t kept_bytes = facts->kept_bytes;
+    sizing->memory_is_short |= facts->live_bytes > limit - limit / 8;
     size_t highest = size_max(limit, kept_bytes + size_max(kept_bytes / 16, MIB));
     if (highest < sizing->target_bytes) {
         sizing->target_bytes = highest;
@@ -43,10 +46,10 @@ static struct sizing within_limits(size_t target, size_t latest, const struct si
                             "allocation"};
     size_t max = heap_settings.max_bytes;
     respect_limit(&sizing, size_max(max - max / 32, size_min(gc_settings.min_heap_bytes, max)),
-                  facts->kept_bytes, "max-heap");
+                  facts, "max-heap");
     /* The cgroup also pays for the program's other memory. */
-    respect_limit(&sizing, size_minus(facts->cgroup_bytes / 5 * 4, facts->root_bytes),
-                  facts->kept_bytes, "cgroup-limit");
+    respect_limit(&sizing, size_minus(facts->cgroup_bytes / 5 * 4, facts->root_bytes), facts,
+                  "cgroup-limit");
     return sizing;
 }
 

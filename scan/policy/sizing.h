@@ -24,7 +24,8 @@ struct sizing {
     /* At least target_bytes. The collection may be put off up to here if it would be costly. */
     size_t latest_bytes;
     size_t headroom_bytes;
-    const char *cause; /* of a collection at that size */
+    const char *cause;    /* of a collection at that size */
+    bool memory_is_short; /* what is live comes close to a limit */
 };
 
 struct sizing sizing_at_start(void);

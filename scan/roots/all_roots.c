@@ -1,5 +1,6 @@
 #include "scan/roots/all_roots.h"
 
+#include "scan/roots/declared.h"
 #include "scan/roots/pins.h"
 #include "scan/threads/thread.h"
 
@@ -24,6 +25,9 @@ const char *all_roots_visit(const struct stopped_world *world, held_root_visitor
         pins_visit_kernel(world, visit_root, &(struct pass){visit, HOLDER_KERNEL});
     if (!failure)
         failure = roots_visit_mappings(world, visit_root, &(struct pass){visit, HOLDER_MEMORY});
+    if (!failure)
+        failure = declared_roots_visit(world, visit_root, &(struct pass){visit, HOLDER_NONE});
+    declared_roots_visit_soft(world, visit_root, &(struct pass){visit, HOLDER_NONE});
     roots_visit_threads(world, visit_root, &(struct pass){visit, HOLDER_REGISTER});
     return failure;
 }

@@ -156,7 +156,7 @@ bool mappings_read(void)
     return complete && mappings.count > 0;
 }
 
-const struct mapping *mapping_at(uintptr_t address)
+const struct mapping *mapping_from(uintptr_t address)
 {
     size_t low = 0;
     size_t high = mappings.count;
@@ -167,9 +167,14 @@ const struct mapping *mapping_at(uintptr_t address)
         else
             high = middle;
     }
-    return low < mappings.count && range_has(mappings.items[low].range, address)
-               ? &mappings.items[low]
-               : NULL;
+    return mappings.items + low;
+}
+
+const struct mapping *mapping_at(uintptr_t address)
+{
+    const struct mapping *mapping = mapping_from(address);
+    return mapping < mappings.items + mappings.count && range_has(mapping->range, address) ? mapping
+                                                                                           : NULL;
 }
 
 bool mapping_open(const struct mapping *mapping, struct range range)

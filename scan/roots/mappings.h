@@ -30,6 +30,8 @@ bool mappings_read(void);
 
 /* The mapping around an address, or NULL. */
 const struct mapping *mapping_at(uintptr_t address);
+/* That one or the next, which may be the end of the list. */
+const struct mapping *mapping_from(uintptr_t address);
 
 /* Makes part of an unreadable mapping readable, and puts its protection back. */
 bool mapping_open(const struct mapping *mapping, struct range range);

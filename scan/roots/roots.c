@@ -61,21 +61,21 @@ static void visit_by_copy(struct scan *scan, struct range pages)
     }
     _Alignas(OVERLAP_BYTES) char copy[OVERLAP_BYTES + COPY_BYTES];
     size_t carried = 0;
-    for (uintptr_t at = pages.start; at < pages.end; at += COPY_BYTES) {
-        long sent = sys(SYS_write, scan->pipe[1], at, COPY_BYTES);
+    for (uintptr_t at = pages.start, end; at < pages.end; at = end) {
+        end = size_min(align_down(at, COPY_BYTES) + COPY_BYTES, pages.end);
+        long bytes = (long)(end - at);
+        long sent = sys(SYS_write, scan->pipe[1], at, bytes);
         if (sent == -EFAULT) {
             carried = 0;
             continue;
         }
-        if (sent != COPY_BYTES ||
-            sys(SYS_read, scan->pipe[0], copy + OVERLAP_BYTES, COPY_BYTES) != COPY_BYTES) {
+        if (sent != bytes || sys(SYS_read, scan->pipe[0], copy + OVERLAP_BYTES, bytes) != bytes) {
             scan->failure = "a mapping cannot be read";
             return;
         }
-        struct root root = {
-            {at - carried, at + COPY_BYTES}, copy + OVERLAP_BYTES - carried, scan->mapping};
+        struct root root = {{at - carried, end}, copy + OVERLAP_BYTES - carried, scan->mapping};
         scan->visit(&root, scan->context);
-        memcpy(copy, copy + COPY_BYTES, OVERLAP_BYTES);
+        memcpy(copy, copy + bytes, OVERLAP_BYTES);
         carried = OVERLAP_BYTES;
     }
 }
@@ -164,6 +164,15 @@ static bool find_dead_parts(void)
     return true;
 }
 
+static const char *finish(const struct scan *scan)
+{
+    if (scan->pipe[0] >= 0) {
+        sys(SYS_close, scan->pipe[0]);
+        sys(SYS_close, scan->pipe[1]);
+    }
+    return scan->failure;
+}
+
 const char *roots_visit_mappings(const struct stopped_world *world, root_visitor *visit,
                                  void *context)
 {
@@ -180,11 +189,21 @@ const char *roots_visit_mappings(const struct stopped_world *world, root_visitor
         visit_outside_image(&scan, range_overlap(range, (struct range){0, ZONE_START}));
         visit_outside_image(&scan, range_overlap(range, (struct range){ZONE_END, UINTPTR_MAX}));
     }
-    if (scan.pipe[0] >= 0) {
-        sys(SYS_close, scan.pipe[0]);
-        sys(SYS_close, scan.pipe[1]);
-    }
-    return scan.failure;
+    return finish(&scan);
+}
+
+const char *roots_visit_passed_over(const struct stopped_world *world, struct range range,
+                                    root_visitor *visit, void *context)
+{
+    (void)world;
+    struct scan scan = {.visit = visit, .context = context, .pipe = {-1, -1}};
+    for (const struct mapping *mapping = mapping_from(range.start);
+         mapping < mappings.items + mappings.count && mapping->range.start < range.end; mapping++)
+        if ((mapping->protection & PROT_READ) &&
+            (mapping->backing == BACKING_DEVICE ||
+             (mapping->backing != BACKING_NONE && !(mapping->protection & PROT_WRITE))))
+            visit_by_copy(&scan, range_overlap(range, mapping->range));
+    return finish(&scan);
 }
 
 void roots_visit_word(uintptr_t word, root_visitor *visit, void *context)

@@ -23,6 +23,11 @@ typedef void root_visitor(const struct root *root, void *context);
 const char *roots_visit_mappings(const struct stopped_world *world, root_visitor *visit,
                                  void *context);
 
+/* Those parts of a range, aligned to 16 bytes, that the above may pass over: readable memory of
+ * devices, and of files that the process cannot write. Reading them cannot fault. */
+const char *roots_visit_passed_over(const struct stopped_world *world, struct range range,
+                                    root_visitor *visit, void *context);
+
 /* What threads hold outside mappings: stacks inside the heap, frames on dustpan's own signal
  * stacks, and arguments of threads that have yet to start. */
 void roots_visit_threads(const struct stopped_world *world, root_visitor *visit, void *context);

@@ -1,5 +1,6 @@
 #include "scan/tracking/cards.h"
 
+#include "heap/declarations.h"
 #include "heap/os/clock.h"
 #include "heap/sweep.h"
 #include "scan/mark/mark.h"
@@ -109,6 +110,7 @@ INLINE bool visit_page(size_t unit, size_t number, void (*visit)(struct range bl
         slots &= word == last / 64 ? 2 * slot_bit(last) - 1 : UINT64_MAX;
         uint64_t marked = slots & span->bits[word].marked;
         has_unmarked |= marked != slots;
+        marked &= ~span_word_pointer_free(span, word);
         while (marked)
             visit(range_overlap(span_take_run(span, word, &marked), range));
     }
