@@ -41,6 +41,17 @@
          index##_left && (index = __builtin_ctzll(index##_left), true); \
          index##_left &= index##_left - 1)
 
+/* For `return only_register_left(result)`: clears the other general registers that a caller does
+ * not expect to be kept, so that no address stays behind in them. */
+INLINE void *only_register_left(void *result)
+{
+    __asm__ volatile(".irp name,ecx,edx,esi,edi,r8d,r9d,r10d,r11d\nxor %%\\name, %%\\name\n.endr"
+                     : "+a"(result)
+                     :
+                     : "rcx", "rdx", "rsi", "rdi", "r8", "r9", "r10", "r11", "cc", "memory");
+    return result;
+}
+
 /* The addresses from start up to, but not including, end. */
 struct range {
     uintptr_t start;
