@@ -632,6 +632,29 @@ static void limit_near(void)
     expect(left <= STRAYS);
 }
 
+/* The holders are old, so a minor collection meets them only on written pages. */
+static int survivors_of_a_minor(bool pointer_free)
+{
+    struct dustpan_stats before, after;
+    make_holders(pointer_free);
+    collect();
+    expect(dustpan_get_stats(&before));
+    make_batch(subjects, store_in_holder);
+    scrub();
+    leak(12);
+    expect(dustpan_get_stats(&after));
+    if (after.minor_collections == before.minor_collections)
+        skip("write tracking");
+    expect(after.major_collections == before.major_collections);
+    return survivors(subjects);
+}
+
+static void cards(void)
+{
+    expect(survivors_of_a_minor(true) <= STRAYS);
+    expect(survivors_of_a_minor(false) == BATCH);
+}
+
 static void scale(void)
 {
     struct dustpan_ref *refs = malloc(MILLION * sizeof *refs);
@@ -730,8 +753,8 @@ static const struct variant rows[] = {
 };
 
 static const struct variant special_rows[] = {
-    ROW(limit_soft), ROW(limit_control),   ROW(limit_address_space), ROW(limit_near),
-    ROW(scale),      ROW(report_declared), ROW(report_control),
+    ROW(limit_soft), ROW(limit_control), ROW(limit_address_space), ROW(limit_near),
+    ROW(cards),      ROW(scale),         ROW(report_declared),     ROW(report_control),
 };
 
 int main(int argc, char **argv)

@@ -83,6 +83,11 @@ def test_header_soft_references_yield_near_a_limit(dustpan: Launcher) -> None:
     assert "left <= STRAYS" in run_special(dustpan, "limit_near", "max-heap=64m").stderr
 
 
+def test_header_pointer_free_blocks_in_minor_collections(dustpan: Launcher) -> None:
+    options = ["free=ignore", "tracking=on", "min-heap=256m", "young-size=8m"]
+    run_special(dustpan, "cards", *options).collected_quietly()
+
+
 def test_header_with_a_million_of_each(dustpan: Launcher) -> None:
     run_special(dustpan, "scale", "probation=0").collected_quietly(peak_mb=200)
 
