@@ -40,8 +40,10 @@ static bool advance_from(struct local_heap *heap, struct bin *bin, size_t word)
             continue;
         bin->free = &span->bits[word].free;
         bin->base = block_start((struct block){span, word * 64});
-        if (span->size_class < FIRST_WIDE_CLASS)
+        if (span->size_class < FIRST_WIDE_CLASS) {
             heap->offered += bit_count(free) * span->slot_bytes;
+            heap->offered_class = span->size_class;
+        }
         if (local_heap_clears_ahead(span->size_class) && !span->pristine)
             clear_slots(span, word, free);
         return true;

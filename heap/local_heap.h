@@ -21,8 +21,9 @@ struct bin {
 struct local_heap {
     size_t fast_limit; /* smaller requests need nothing but bin_take() */
     size_t offered; /* bytes of the narrow slots that its bins were given, and of wider requests */
-    size_t sample_at;    /* for allocation sampling, which compares it with `offered` */
-    uint32_t rewound_at; /* heap_usage.epoch */
+    size_t sample_at;      /* for allocation sampling, which compares it with `offered` */
+    uint32_t rewound_at;   /* heap_usage.epoch */
+    uint8_t offered_class; /* of the bin that was last given slots */
     bool noted;
     bool went_deep; /* has done more than take a slot, since the layer above cleared this */
     _Alignas(32) struct bin bins[CLASS_COUNT];

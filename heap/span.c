@@ -7,10 +7,12 @@
 
 #include <string.h>
 
-/* The heap begins at a huge page that is as random as the kernel made the stack. Byte 3 of its
- * addresses stays below 0x80 for the first 1.5 GiB, so that data whose bytes are all high, such as
- * UTF-8 text or a fill pattern, cannot pass for one. */
-#define RANDOM_START_BITS ((uintptr_t)0x3f1fe00000)
+/* The heap begins at a huge page that is as random as the kernel made the stack, within bounds that
+ * keep other data from passing for an address. For the first GiB, byte 3 stays below 0x80, unlike
+ * UTF-8 text or a fill pattern, and above ZONE_TAG, so that a pointer read two bytes early is none.
+ * Byte 4 is odd, so a pointer's low bytes cannot complete an address with what lies before it. */
+#define RANDOM_START_BITS ((uintptr_t)0x3e1fe00000)
+#define FIXED_START_BITS ((uintptr_t)0x0120000000)
 
 struct heap_range heap_range;
 struct lock span_table_lock;
@@ -25,7 +27,8 @@ static void *spare_bits[CLASS_COUNT + 1][2];
 void span_table_start(void)
 {
     uintptr_t stack_page = (uintptr_t)__builtin_frame_address(0) / (64 * KIB);
-    heap_range.start = HEAP_START + (stack_page * HUGE_PAGE_BYTES & RANDOM_START_BITS);
+    heap_range.start =
+        HEAP_START + FIXED_START_BITS + (stack_page * HUGE_PAGE_BYTES & RANDOM_START_BITS);
 }
 
 uintptr_t span_claim_addresses(size_t bytes, size_t alignment)

@@ -46,8 +46,13 @@ bool sampler_wants(struct local_heap *heap, struct request request)
         return true;
     }
     unsigned size_class = size_class_aligned(request.bytes, request.alignment);
+    if (!watch.remaining && heap->offered < heap->sample_at)
+        return false;
+    /* The sample belongs to the class whose room crossed the line, not to the next one asked for.
+     */
     if (!watch.remaining)
-        watch = (struct watch){WATCHED_ALLOCATIONS, size_class, sites_next_sample() % MOST_SKIPPED};
+        watch = (struct watch){WATCHED_ALLOCATIONS, heap->offered_class,
+                               sites_next_sample() % MOST_SKIPPED};
     bool wanted = false;
     if (size_class == watch.size_class && watch.to_skip)
         watch.to_skip--;
