@@ -43,7 +43,7 @@ enum lineage world_lineage(void)
 
 /* The mark leaves heap addresses in them, which the next stop of this thread would take for roots.
  * Code that calls a function expects none of them to be kept. */
-static __attribute__((noipa)) void clear_vector_registers(void)
+static OPAQUE void clear_vector_registers(void)
 {
     __asm__ volatile(".irp n,0,1,2,3,4,5,6,7,8,9,10,11,12,13,14,15\npxor %xmm\\n, %xmm\\n\n.endr");
     if (__builtin_cpu_supports("avx"))

@@ -108,12 +108,11 @@ static NOINLINE __attribute__((flatten)) void *allocate_hunted(size_t bytes, siz
 }
 
 /* Outside run mode every block is noted and cleared, and leaves no trace on the stack. */
-static NOINLINE __attribute__((zero_call_used_regs("all-gpr"))) void *
-allocate_tracelessly(size_t bytes, size_t alignment, uintptr_t caller)
+static NOINLINE void *allocate_tracelessly(size_t bytes, size_t alignment, uintptr_t caller)
 {
     void *block = allocate_hunted(bytes, alignment, caller);
     sites_wipe_stack(WIPE_SHALLOW);
-    return block;
+    return only_register_left(block);
 }
 
 INLINE void *allocate_noted(size_t bytes, size_t alignment, uintptr_t caller)

@@ -46,7 +46,7 @@ _Unwind_Reason_Code park_personality(void)
     return _URC_CONTINUE_UNWIND;
 }
 
-__attribute__((noipa)) long park_around(call_handler *work, const struct call *call, uint64_t began)
+OPAQUE long park_around(call_handler *work, const struct call *call, uint64_t began)
 {
     __asm__(".cfi_personality 0x1b, park_personality");
     /* Puts the callee-saved registers in this frame. */
