@@ -15,6 +15,12 @@ INLINE uint64_t slots_checksum(struct span *span, size_t word, uint64_t slots, s
     pair weighted = {0};
     FOR_EACH_BIT(bit, slots) {
         const pair *contents = (const pair *)block_start((struct block){span, word * 64 + bit});
+        /* Garbage is cold and scattered, so the next block is fetched while this one is read. */
+        uint64_t later = slots >> bit >> 1;
+        const pair *next =
+            contents + (later ? 1 + __builtin_ctzll(later) : 0) * (span->slot_bytes / sizeof(pair));
+        for (size_t at = 0; later && at < size_min(pairs, 64); at += 4)
+            __builtin_prefetch(next + at);
         for (size_t at = 0; at < pairs; at++) {
             sum += contents[at];
             weighted += sum;

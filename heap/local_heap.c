@@ -181,6 +181,21 @@ bool local_heap_advance(struct local_heap *heap, struct bin *bin)
            advance_from(heap, bin, (size_t)((struct slot_bits *)bin->free - bin->span->bits) + 1);
 }
 
+NOINLINE void *bin_take_cleared(struct bin *bin)
+{
+    uint64_t free = *bin->free;
+    void *block = bin_take(bin, free);
+    /* Reused slots are cold, so the next one is fetched now. */
+    if ((free &= free - 1)) {
+        const char *next =
+            (const char *)bin->base + (size_t)__builtin_ctzll(free) * bin->slot_bytes;
+        for (size_t at = 0; at < size_min(bin->slot_bytes, KIB); at += 64)
+            __builtin_prefetch(next + at, 1);
+    }
+    return bin->span->pristine && heap_settings.free_ignored ? block
+                                                             : memset(block, 0, bin->slot_bytes);
+}
+
 bool local_heap_refill(struct local_heap *heap, unsigned size_class, enum allowance allowance)
 {
     return local_heap_advance(heap, &heap->bins[size_class]) ||

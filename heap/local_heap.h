@@ -19,7 +19,8 @@ struct bin {
 
 /* Never destroyed: when its thread ends it becomes vacant, and the next new thread takes it. */
 struct local_heap {
-    size_t fast_limit; /* smaller requests need nothing but bin_take() */
+    size_t fast_limit;  /* smaller requests need nothing but bin_take() */
+    size_t plain_limit; /* and these nothing but bin_take_cleared() */
     size_t offered; /* bytes of the narrow slots that its bins were given, and of wider requests */
     size_t sample_at;      /* for allocation sampling, which compares it with `offered` */
     uint32_t rewound_at;   /* heap_usage.epoch */
@@ -91,6 +92,9 @@ INLINE void *bin_take(struct bin *bin, uint64_t free)
     store_relaxed(word, free & (free - 1));
     return block;
 }
+
+/* The bin's word is not zero. */
+void *bin_take_cleared(struct bin *bin);
 
 /* For a request below NARROW_REQUEST_LIMIT. */
 INLINE struct bin *local_heap_bin(struct local_heap *heap, size_t request)

@@ -206,7 +206,11 @@ void probation_settle(void)
     bool audit_all =
         may_release(0) && (!ever_audited || reclaimed_since_audit > heap_settings.probation_bytes);
     if (audit_all) {
-        for_entries(0, queue_length(), AUDIT);
+        size_t end = queue_length();
+        /* The newest checksums were taken a moment ago. */
+        while (end && entries()[end - 1].batch == heap_usage.epoch)
+            end--;
+        for_entries(0, end, AUDIT);
         ever_audited = true;
         reclaimed_since_audit = 0;
     }

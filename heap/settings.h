@@ -47,7 +47,8 @@ extern struct heap_usage {
     _Alignas(64) size_t garbage_bytes; /* sum of what sweeps have found */
     size_t reclaimed_bytes;
     size_t held_bytes;
-    size_t overdue_bytes; /* of marked blocks that the present sweep has freed after all */
+    size_t stale_bytes;   /* of marked blocks that the present sweep has found disowned */
+    size_t overdue_bytes; /* of those, what it has freed after all */
     uint8_t sparse_clock; /* advanced from above, to tell which spans stay sparse */
     uint32_t epoch;       /* marks completed */
 } heap_usage;

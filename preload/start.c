@@ -23,6 +23,8 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#define DEFAULT_PAUSE_GOAL (5 * MILLISECOND)
+
 extern void *__libc_stack_end;
 
 static void configure_heap(void)
@@ -57,21 +59,23 @@ static void configure_collector(void)
         [TRACKING_AUTO] = TRACK_AUTO, [TRACKING_ON] = TRACK_ALWAYS, [TRACKING_OFF] = TRACK_NEVER};
     static const enum copying copyings[] = {
         [COPY_ALIAS] = COPYING_ALIAS, [COPY_RELOCATE] = COPYING_RELOCATE, [COPY_OFF] = COPYING_OFF};
-    gc_settings = (struct gc_settings){.reclaim = options.mode != MODE_LEAKS,
-                                       .assessing = options.mode == MODE_ASSESS,
-                                       .min_heap_bytes = options.min_heap,
-                                       .probation_bytes = options.probation,
-                                       .young_bytes = options.young_size.bytes,
-                                       .young_percent = options.young_size.percent,
-                                       .marking = markings[options.collector],
-                                       .tracking = trackings[options.tracking],
-                                       .copying = options.mode == MODE_RUN ? copyings[options.copy]
-                                                                           : COPYING_OFF,
-                                       .copy_check = options.copy_check,
-                                       .copy_stress = options.copy_stress,
-                                       .pause_goal = (uint64_t)(options.pause_goal * MILLISECOND),
-                                       .time_goal = options.gc_time_goal / 100,
-                                       .on_event = hooks_collected};
+    gc_settings = (struct gc_settings){
+        .reclaim = options.mode != MODE_LEAKS,
+        .assessing = options.mode == MODE_ASSESS,
+        .min_heap_bytes = options.min_heap,
+        .probation_bytes = options.probation,
+        .young_bytes = options.young_size.bytes,
+        .young_percent = options.young_size.percent,
+        .marking = markings[options.collector],
+        .tracking = trackings[options.tracking],
+        .copying = options.mode == MODE_RUN ? copyings[options.copy] : COPYING_OFF,
+        .copy_check = options.copy_check,
+        .copy_stress = options.copy_stress,
+        .pause_goal =
+            options.pause_goal ? (uint64_t)(options.pause_goal * MILLISECOND) : DEFAULT_PAUSE_GOAL,
+        .pause_goal_yields = !options.pause_goal,
+        .time_goal = options.gc_time_goal / 100,
+        .on_event = hooks_collected};
     gc_start();
 }
 

@@ -407,8 +407,10 @@ static void carry_on_as_helper(void *unused)
         begin();
     while (cycle.progress == UNFINISHED && (cycle.progress = mark_concurrently()) == UNFINISHED)
         cycle.progress = attempt();
-    /* The heap is past its target, but the program need not wait for the tidying up. */
-    store_relaxed(&heap_settings.budget_bytes, SIZE_MAX);
+    /* The heap is past its target, but the program need not wait for the tidying up, unless this
+     * thread is starved. */
+    size_t demand = heap_demand(0);
+    store_relaxed(&heap_settings.budget_bytes, demand + demand / 8);
     conclude();
     end_overlap();
     lock_release(&collector_lock);

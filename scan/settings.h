@@ -19,7 +19,8 @@ extern struct gc_settings {
     enum copying copying;
     bool copy_check;
     bool copy_stress;
-    uint64_t pause_goal; /* nanoseconds */
-    double time_goal;    /* a fraction */
+    uint64_t pause_goal;    /* nanoseconds */
+    bool pause_goal_yields; /* it is the default, which may be traded for much time */
+    double time_goal;       /* a fraction */
     void (*on_event)(const struct gc_event *event);
 } gc_settings;

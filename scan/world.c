@@ -11,8 +11,8 @@
 #include "scan/threads/helper.h"
 #include "scan/threads/stop.h"
 
-#include <cpuid.h>
 #include <sys/mman.h>
+#include <sys/platform/x86.h>
 
 #define STACK_BYTES (256 * KIB)
 /* A thread keeps a lock this long only if a signal handler has interrupted it. */
@@ -46,9 +46,9 @@ enum lineage world_lineage(void)
 static OPAQUE void clear_vector_registers(void)
 {
     __asm__ volatile(".irp n,0,1,2,3,4,5,6,7,8,9,10,11,12,13,14,15\npxor %xmm\\n, %xmm\\n\n.endr");
-    if (__builtin_cpu_supports("avx"))
+    if (CPU_FEATURE_ACTIVE(AVX))
         __asm__ volatile("vzeroall");
-    if (__builtin_cpu_supports("avx512f"))
+    if (CPU_FEATURE_ACTIVE(AVX512F))
         __asm__ volatile(".irp n,16,17,18,19,20,21,22,23,24,25,26,27,28,29,30,31\nvpxord %zmm\\n, "
                          "%zmm\\n, %zmm\\n\n.endr");
 }
@@ -73,13 +73,8 @@ bool world_enter(void (*work)(void *), void *argument)
 /* Protection keys could deny us pages that the mappings call readable. Returns the old rights. */
 static uint32_t exchange_protection_keys(uint32_t rights)
 {
-    static int supported = -1;
-    unsigned leaf[4] = {0};
-    if (supported < 0)
-        supported = __get_cpuid_count(7, 0, &leaf[0], &leaf[1], &leaf[2], &leaf[3]) &&
-                    (leaf[2] & bit_OSPKE);
     uint32_t before = 0;
-    if (supported) {
+    if (CPU_FEATURE_PRESENT(OSPKE)) {
         __asm__ volatile("rdpkru" : "=a"(before) : "c"(0) : "rdx");
         __asm__ volatile("wrpkru" : : "a"(rights), "c"(0), "d"(0) : "memory");
     }

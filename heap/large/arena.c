@@ -1,5 +1,6 @@
 #include "heap/large/arena.h"
 
+#include "heap/large/huge_pages.h"
 #include "heap/large/imports.h"
 #include "heap/os/memory.h"
 #include "heap/os/message.h"
@@ -62,6 +63,7 @@ static bool commit_extent(extent_hooks_t *hooks, void *extent, size_t size, size
     uintptr_t start = (uintptr_t)extent + offset;
     if (!memory_map(start, length))
         return true;
+    huge_pages_offer((struct range){start, start + length});
     set_written((struct range){start, start + length}, false);
     store_relaxed(&mapped_bytes, mapped_bytes + length);
     return false;

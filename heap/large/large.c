@@ -1,6 +1,7 @@
 #include "heap/large/large.h"
 
 #include "heap/large/arena.h"
+#include "heap/large/huge_pages.h"
 #include "heap/os/memory.h"
 #include "heap/os/sys.h"
 #include "heap/retention.h"
@@ -147,6 +148,7 @@ void large_release(struct span *span)
         store_relaxed(&span->shared->returned, 1);
         return;
     }
+    huge_pages_learn_from(span);
     if (span->altered)
         memory_renew(start, span_bytes(span));
     arena_note_written((struct range){start, start + span->slot_bytes});

@@ -136,6 +136,7 @@ static NOINLINE void *allocate_anyhow(struct request request, uintptr_t caller)
     if (unlikely(options.torture))
         count_for_torture();
     bool watched = heap->offered + request.bytes >= heap->sample_at;
+    heap->plain_limit = no_fast_path || watched ? 0 : NARROW_REQUEST_LIMIT;
     heap->fast_limit = no_fast_path || watched ? 0 : heap_fast_limit();
     if (unlikely(watched) && sampler_wants(heap, request))
         return allocate_sample(heap, request, caller);
@@ -161,10 +162,10 @@ void *allocate_request(struct request request, uintptr_t caller)
 NOINLINE void *allocate_plain(size_t bytes, uintptr_t caller)
 {
     struct local_heap *heap = local_heap;
-    if (bytes < heap->fast_limit && heap->offered < heap->sample_at) {
+    if (bytes < heap->plain_limit && heap->offered < heap->sample_at) {
         struct bin *bin = local_heap_bin(heap, bytes);
         if (*bin->free || local_heap_advance(heap, bin))
-            return bin_take(bin, *bin->free);
+            return bytes < heap->fast_limit ? bin_take(bin, *bin->free) : bin_take_cleared(bin);
     }
     if (local_heap->noted && likely(!lsan_disabled))
         return allocate_noted(bytes, 0, caller);

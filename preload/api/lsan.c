@@ -23,8 +23,8 @@ static void exempt(const void *block)
 /* The thread's next allocation takes the slow path, which opens the fast one again. */
 static void close_fast_path(void)
 {
-    if (local_heap->fast_limit)
-        local_heap->fast_limit = 0;
+    if (local_heap->plain_limit)
+        local_heap->fast_limit = local_heap->plain_limit = 0;
 }
 
 NOINLINE void lsan_exempt_new(const void *block)

@@ -36,7 +36,7 @@ struct option_list {
 #define OPTION_TYPE_age unsigned
 #define OPTION_TYPE_depth unsigned
 #define OPTION_TYPE_status unsigned
-#define OPTION_TYPE_milliseconds double
+#define OPTION_TYPE_milliseconds double /* auto is 0 */
 #define OPTION_TYPE_seconds double
 #define OPTION_TYPE_percent double
 #define OPTION_TYPE_path const char *

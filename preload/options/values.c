@@ -212,6 +212,10 @@ bool parse_milliseconds(const struct option_spec *spec, const char *value, void 
                         struct text *advice)
 {
     (void)spec;
+    if (is_word(value, "auto")) {
+        *(double *)field = 0;
+        return true;
+    }
     return parse_amount("ms", 3600 * 1000, value, field, advice);
 }
 

@@ -4,6 +4,7 @@
 #pragma once
 
 #include "heap/os/zone.h"
+#include "heap/span.h"
 
 #include <immintrin.h>
 #include <string.h>
@@ -50,6 +51,16 @@ INLINE uintptr_t filter_address_at(const uint8_t *tag)
     uint32_t low;
     memcpy(&low, tag - FILTER_TAG_OFFSET, sizeof low);
     return TAGGED_START | (uintptr_t)tag[-1] << 32 | low;
+}
+
+/* In a large array of random numbers, some pass for a tagged or unaligned pointer deep into each
+ * big block. Those must not keep one that the program has freed: they would use up the allowance
+ * for stale pointers that a real one needs. `place` may be NULL. */
+INLINE bool filter_is_stray(const uint8_t *place, uintptr_t address, struct block block)
+{
+    return (load_relaxed(&block.span->disowned) & slot_bit(block.slot)) && place &&
+           address - block_start(block) >= UNIT_BYTES &&
+           ((uintptr_t)place % sizeof address || *(const uintptr_t *)place >> 47);
 }
 
 struct filtered {

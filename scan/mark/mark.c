@@ -10,9 +10,11 @@
 #include <string.h>
 
 /* How much a marker scans between looks at its team, and how many such steps between looks at the
- * clock. The first look also starts the helpers, so a small mark never pays for them. */
+ * clock. */
 #define STEP_BYTES (64 * KIB)
 enum { STEPS_PER_LOOK = 8, SPINS_BEFORE_SLEEP = 2000, POOL_CAPACITY = 4096 };
+/* Starting and ending a helper takes about this long, so a shorter mark goes without. */
+#define LONE_TIME (200 * MICROSECOND)
 #define SPLIT_BYTES (64 * KIB)
 
 struct marker mark_leader;
@@ -267,6 +269,7 @@ static void drain_in_team(void)
 
 static void drain_queued(void)
 {
+    uint64_t began = clock_now();
     for (size_t steps = 1; marker_depth(&mark_leader); steps++) {
         marker_step(&mark_leader, STEP_BYTES, false);
         if (steps % STEPS_PER_LOOK)
@@ -274,7 +277,7 @@ static void drain_queued(void)
         if (limits_reached())
             return;
         /* A lone list cannot be shared, and atomic marks would only slow it down. */
-        if (limits.threads > 1 && can_share(&mark_leader)) {
+        if (limits.threads > 1 && clock_now() - began > LONE_TIME && can_share(&mark_leader)) {
             drain_in_team();
             return;
         }

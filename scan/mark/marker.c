@@ -6,6 +6,8 @@
 #include "scan/mark/verify.h"
 #include "scan/roots/pages.h"
 
+#include <sys/platform/x86.h>
+
 /* Long ranges are scanned a slice at a time, which bounds how much one scan can push. */
 #define SLICE_BYTES (2 * KIB)
 /* Slices overlap, for pointers that straddle two. */
@@ -24,6 +26,7 @@ enum {
     LINE_BYTES = 64,
     WORDS_AHEAD = 2,
     NEAR_WORDS = 1,
+    RUN_SLOTS_AHEAD = 96,
     MOST_LINES_FETCHED = 8
 };
 
@@ -71,23 +74,27 @@ INLINE void make_grey(struct scan *scan, struct block block, enum manner manner)
     scan->tail += grey == 0;
 }
 
-INLINE void follow_address(struct scan *scan, uintptr_t address, enum manner manner)
+/* `place` is where the address was read, or NULL. */
+INLINE void follow_address(struct scan *scan, uintptr_t address, const uint8_t *place,
+                           enum manner manner)
 {
     struct block block;
     size_t offset = address - scan->heap.start;
     if (address - scan->base < scan->word_bytes)
         scan->found |= slot_bit((address - scan->base) * scan->reciprocal >> RECIPROCAL_SHIFT);
     else if (likely(offset < scan->heap.bytes) &&
-             block_find_in(offset >> UNIT_SHIFT, address, &block))
+             block_find_in(offset >> UNIT_SHIFT, address, &block) &&
+             (likely(block.span == &SPAN_TABLE[offset >> UNIT_SHIFT]) ||
+              !filter_is_stray(place, address, block)))
         make_grey(scan, block, manner);
 }
 
 /* An address in the last 8 bytes before a block may be that of a 1-based array. */
-INLINE void follow(struct scan *scan, uintptr_t address, enum manner manner)
+INLINE void follow(struct scan *scan, uintptr_t address, const uint8_t *place, enum manner manner)
 {
-    follow_address(scan, address, manner);
+    follow_address(scan, address, place, manner);
     if (unlikely(address & 8))
-        follow_address(scan, address + 8, manner);
+        follow_address(scan, address + 8, place, manner);
 }
 
 /* Which of a vector's bytes may be the tag of an address, and whether the byte before it is high.
@@ -99,19 +106,26 @@ struct seam {
 
 #define FIRST_VECTOR ((struct seam){UINT64_MAX << FILTER_TAG_OFFSET, 0})
 
+/* If `expected` is given, that address is not followed, but set to 0 when it is found. */
 INLINE struct seam scan_vector(struct scan *scan, const uint8_t *bytes, size_t count,
-                               struct seam seam, filter_function *filter, enum manner manner)
+                               struct seam seam, uintptr_t *expected, filter_function *filter,
+                               enum manner manner)
 {
     if (DUSTPAN_CHECKING && seam.possible != UINT64_MAX)
         verify_note_scan(bytes, count);
     __builtin_prefetch(scan->ahead);
     scan->ahead += scan->ahead_step;
     struct filtered found = filter(bytes, count, scan->pattern);
-    FOR_EACH_BIT(at, found.tags & (found.highs << 1 | seam.carry) & seam.possible)
-        follow(scan, filter_address_at(bytes + at), manner);
+    FOR_EACH_BIT(at, found.tags & (found.highs << 1 | seam.carry) & seam.possible) {
+        uintptr_t address = filter_address_at(bytes + at);
+        if (expected && likely(address == *expected))
+            *expected = 0;
+        else
+            follow(scan, address, bytes + at - FILTER_TAG_OFFSET, manner);
+    }
     if (unlikely(found.mangled))
         FOR_EACH_BIT(word, found.mangled)
-            follow(scan, filter_unmangle(((const uint64_t *)bytes)[word]), manner);
+            follow(scan, filter_unmangle(((const uint64_t *)bytes)[word]), NULL, manner);
     return (struct seam){UINT64_MAX, found.highs >> (FILTER_BYTES - 1)};
 }
 
@@ -122,9 +136,9 @@ INLINE void scan_bytes(struct scan *scan, const uint8_t *bytes, size_t count,
     struct seam seam = FIRST_VECTOR;
     size_t at = 0;
     for (; count - at > FILTER_BYTES; at += FILTER_BYTES)
-        seam =
-            scan_vector(scan, bytes + at, size_max(count - at, FILTER_BYTES), seam, filter, manner);
-    scan_vector(scan, bytes + at, count - at, seam, filter, manner);
+        seam = scan_vector(scan, bytes + at, size_max(count - at, FILTER_BYTES), seam, NULL, filter,
+                           manner);
+    scan_vector(scan, bytes + at, count - at, seam, NULL, filter, manner);
 }
 
 static NOINLINE void make_room(struct marker *marker, struct work_list *list, size_t count)
@@ -259,19 +273,29 @@ INLINE uint64_t set_marks(struct slot_bits *bits, uint64_t slots, enum manner ma
     return slots & ~before;
 }
 
-/* Lists mostly run through neighbouring slots. Taking the next round from a guess that a branch has
- * confirmed, rather than from the scan itself, lets the processor run ahead along them. */
-INLINE uint64_t next_round(uint64_t found, uint64_t last)
+/* Lists mostly run through neighbouring slots. This scans a short block, and goes on for as long as
+ * each points to the open slot that lies `step` away. No address waits for a load, so the processor
+ * runs ahead. Returns the slots that it scanned. */
+INLINE uint64_t scan_run(struct scan *scan, size_t slot, ptrdiff_t step, uint64_t open,
+                         size_t slot_bytes, filter_function *filter, enum manner manner)
 {
-    if (found == last << 1) {
-        __asm__ volatile("" : "+r"(last));
-        return last << 1;
+    ptrdiff_t stride = step * (ptrdiff_t)slot_bytes;
+    uintptr_t block = scan->base + slot * slot_bytes;
+    size_t room = 1 + (size_t)(step > 0 ? __builtin_ctzll(~(open >> slot >> 1))
+                                        : __builtin_clzll(~(open << (63 - slot) << 1)));
+    size_t count = 0;
+    uintptr_t expected = 0;
+    scan->ahead = (const char *)block + stride * RUN_SLOTS_AHEAD;
+    scan->ahead_step = (size_t)stride;
+    for (; count < room && likely(!expected); count++, block += (uintptr_t)stride) {
+        expected = block + (uintptr_t)stride;
+        scan_vector(scan, (const uint8_t *)block, slot_bytes, FIRST_VECTOR, &expected, filter,
+                    manner);
     }
-    if (found == last >> 1) {
-        __asm__ volatile("" : "+r"(last));
-        return last >> 1;
-    }
-    return found;
+    if (!expected)
+        follow(scan, block, NULL, manner);
+    uint64_t run = UINT64_MAX >> (64 - count);
+    return run << (step > 0 ? slot : slot + 1 - count);
 }
 
 /* The blocks of a round do not wait for each other, so the processor overlaps them. */
@@ -282,17 +306,24 @@ INLINE uint64_t scan_rounds(struct marker *marker, struct scan *scan, uint64_t c
     uint64_t scanned = 0;
     if (short_slots)
         ensure_room(marker, scan, 64 * MOST_FOUND((size_t)FILTER_BYTES));
-    for (uint64_t round = 0; (round = next_round(scan->found & ~(closed | scanned), round));
-         scanned |= round)
+    for (uint64_t round, last = 0; (round = scan->found & ~(closed | scanned)); last = round) {
+        scanned |= round;
+        if (short_slots && (round == last << 1 || round == last >> 1)) {
+            FOR_EACH_BIT(slot, round)
+                scanned |= scan_run(scan, slot, round > last ? 1 : -1, ~(closed | scanned),
+                                    slot_bytes, filter, manner);
+            continue;
+        }
         FOR_EACH_BIT(slot, round) {
             const uint8_t *block = (const uint8_t *)scan->base + slot * slot_bytes;
             if (short_slots) {
-                scan_vector(scan, block, slot_bytes, FIRST_VECTOR, filter, manner);
+                scan_vector(scan, block, slot_bytes, FIRST_VECTOR, NULL, filter, manner);
             } else {
                 ensure_room(marker, scan, MOST_FOUND(slot_bytes));
                 scan_bytes(scan, block, slot_bytes, filter, manner);
             }
         }
+    }
     return scanned;
 }
 
@@ -424,10 +455,9 @@ static const struct loops *loops;
 
 enum vector_width marker_widest_vectors(void)
 {
-    __builtin_cpu_init();
-    if (!__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("bmi2"))
+    if (!CPU_FEATURE_ACTIVE(AVX2) || !CPU_FEATURE_ACTIVE(BMI2))
         return VECTORS_SSE2;
-    return __builtin_cpu_supports("avx512bw") ? VECTORS_AVX512 : VECTORS_AVX2;
+    return CPU_FEATURE_ACTIVE(AVX512BW) ? VECTORS_AVX512 : VECTORS_AVX2;
 }
 
 void marker_use_vectors(enum vector_width width)

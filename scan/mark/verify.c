@@ -72,6 +72,7 @@ static void verify_block(struct block block)
     for (uintptr_t pointer; (pointer = filter_next_pointer(&cursor, end));) {
         struct block target;
         if (!block_find(pointer, &target) || !block_is_allocated(target) ||
+            filter_is_stray(cursor - 1, pointer, target) ||
             (target.span->bits[target.slot / 64].marked & slot_bit(target.slot)))
             continue;
         /* Of two that start in the same 4 bytes, only the later has a shadow. */

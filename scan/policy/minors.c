@@ -8,6 +8,7 @@
 #define LEAST_YOUNG_BYTES MIB
 
 static bool active;
+static bool minor_since_major;
 static size_t young_bytes = 4 * MIB;
 static double major_cost;
 static double savings; /* in nanoseconds, against major collections alone */
@@ -35,6 +36,10 @@ size_t minors_young_bytes(const struct sizing *sizing)
 void minors_after_major(const struct sizing_facts *facts, bool can_track)
 {
     backoff_count_major(&backoff);
+    /* The heap was tracked for nothing. */
+    if (active && !minor_since_major)
+        backoff_extend(&backoff);
+    minor_since_major = false;
     major_cost = (double)facts->mark_time;
     /* A little credit, so that the first few may lose. */
     if (!active)
@@ -63,6 +68,7 @@ static void resize_young(const struct outcome *outcome, const struct sizing *siz
 void minors_after_minor(const struct outcome *outcome, const struct sizing *sizing,
                         size_t allocated, uint64_t interval)
 {
+    minor_since_major = true;
     /* Each byte that a minor collection frees puts the next major one off by that much. */
     size_t freed = size_minus(allocated + outcome->unmarked_bytes, outcome->marked_bytes);
     savings +=

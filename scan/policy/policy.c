@@ -14,7 +14,8 @@
 #define RESOURCES_PERIOD (10 * SECOND)
 /* Collections that probably find nothing may take this share of the run, and no more. */
 #define SPECULATION_SHARE 0.002
-enum { TORTURE_MINORS_PER_MAJOR = 7 };
+#define MIDDLING_HEAP_BYTES (320 * MIB)
+enum { TORTURE_MINORS_PER_MAJOR = 7, MOST_PAUSE_GOALS = 6 };
 
 struct gc_settings gc_settings;
 
@@ -38,6 +39,8 @@ static size_t final_budget_bytes; /* if the present one is a checkpoint; else 0 
 static size_t final_offer;
 
 static size_t marked_bytes;
+static size_t most_marked_bytes;
+static bool has_levelled_off;
 static double trace_time_per_byte;
 
 static struct milestone milestone_now(void)
@@ -98,9 +101,21 @@ static uint64_t predicted_trace_time(void)
     return (uint64_t)(trace_time_per_byte * (double)bytes);
 }
 
+/* Where collections come so often that they miss the time goal, a concurrent mark falls behind, and
+ * its faults cost more again. Unless the user has set a pause goal, a middling heap that has
+ * stopped growing is then better off with stops of a few times the default. */
+static bool stopping_pays(void)
+{
+    uint64_t time = predicted_trace_time();
+    return gc_settings.pause_goal_yields && gc_settings.marking == MARKING_AUTO && facts.fruitful &&
+           has_levelled_off && marked_bytes < MIDDLING_HEAP_BYTES &&
+           time < MOST_PAUSE_GOALS * gc_settings.pause_goal &&
+           (double)time > gc_settings.time_goal * (double)facts.run_time;
+}
+
 static bool may_overlap(void)
 {
-    return may_track() && overlap_is_allowed();
+    return may_track() && overlap_is_allowed() && !stopping_pays();
 }
 
 static bool must_overlap(void)
@@ -218,6 +233,8 @@ static void learn_from_major(const struct plan *plan, const struct outcome *outc
     if (heap_settings.free_ignored)
         facts.fruitful = garbage > allocated / 4;
     marked_bytes = outcome->marked_bytes;
+    has_levelled_off = marked_bytes < most_marked_bytes + most_marked_bytes / 4;
+    most_marked_bytes = size_max(most_marked_bytes, marked_bytes);
     /* In a heap that is not growing, as much died during the mark as was born. */
     facts.live_bytes =
         marked_bytes -
@@ -264,6 +281,7 @@ static void size_after_major(struct milestone now)
     size_t overdue = load_relaxed(&heap_usage.overdue_bytes);
     marked_bytes = size_minus(marked_bytes, overdue);
     facts.live_bytes = size_minus(facts.live_bytes, overdue);
+    facts.stale_bytes = size_minus(load_relaxed(&heap_usage.stale_bytes), overdue);
     facts.kept_bytes = marked_bytes + load_relaxed(&heap_usage.held_bytes);
     facts.footprint_bytes = heap_demand(0);
     facts.garbage_bytes = now.garbage_bytes - last_major.garbage_bytes;
@@ -289,9 +307,11 @@ void policy_after_sweep(void)
         store_relaxed(&heap_settings.clear_blocks, true);
     size_t trigger = major_trigger(sizing.target_bytes);
     final_budget_bytes = 0;
+    /* Growth is the only measure where free is honoured, and it must not go on past the trigger. */
+    size_t young_limit =
+        size_min(now.bytes + minors_young_bytes(&sizing), size_max(trigger, now.bytes));
     if (minors_active())
-        set_budget(heap_settings.free_ignored ? 0 : now.bytes + minors_young_bytes(&sizing),
-                   minors_young_bytes(&sizing));
+        set_budget(heap_settings.free_ignored ? 0 : young_limit, minors_young_bytes(&sizing));
     else
         set_budget_with_checkpoint(
             size_max(trigger, heap_demand(0)),

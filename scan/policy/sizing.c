@@ -5,9 +5,10 @@
 #include "scan/settings.h"
 
 #define LEAST_HEADROOM_BYTES (2 * MIB)
+#define MOST_EXTRA_HEADROOM_BYTES (32 * MIB)
 #define DEFAULT_PROBATION_BYTES (8 * MIB)
 /* Below this footprint, memory is cheaper than a collection that finds nothing. */
-#define SMALL_HEAP_BYTES (64 * MIB)
+#define SMALL_HEAP_BYTES (72 * MIB)
 
 enum { STEPS_TO_FULL_BACKOFF = 8 };
 
@@ -61,22 +62,41 @@ struct sizing sizing_at_start(void)
                          &(struct sizing_facts){.cgroup_bytes = SIZE_MAX});
 }
 
+static size_t most_headroom(size_t work, const struct sizing_facts *facts)
+{
+    /* Garbage on probation stays for a second round, so half the room gives the same peak. */
+    if (!heap_settings.free_ignored)
+        return size_max(LEAST_HEADROOM_BYTES, work / (heap_settings.probation_bytes ? 16 : 8) * 5);
+    /* Room for only a few blocks would mean a collection for nearly each. */
+    size_t for_requests = size_min(16 * facts->typical_request_bytes, 4 * LEAST_HEADROOM_BYTES);
+    return size_max(size_max(LEAST_HEADROOM_BYTES, for_requests), work / 8 * 5);
+}
+
 /* Enough to meet the time goal at the present rate of garbage, within a sane footprint. */
 static size_t headroom_for(const struct sizing_facts *facts)
 {
-    size_t work = size_minus(facts->live_bytes, facts->absent_bytes) + facts->root_bytes;
-    /* Room for only a few blocks would mean a collection for nearly each. */
-    size_t floor = size_max(LEAST_HEADROOM_BYTES, heap_settings.free_ignored
-                                                      ? size_min(16 * facts->typical_request_bytes,
-                                                                 4 * LEAST_HEADROOM_BYTES)
-                                                      : 0);
-    size_t most = size_max(floor, work / 8 * 5);
+    size_t work =
+        size_minus(facts->live_bytes, facts->absent_bytes + facts->stale_bytes) + facts->root_bytes;
+    size_t most = most_headroom(work, facts);
     if (!facts->fruitful)
         return most;
     double rate = (double)facts->garbage_bytes / (double)(facts->run_time + 1);
     double wanted = rate * (double)facts->mark_time / gc_settings.time_goal;
+    /* A program that does little but allocate gets somewhat more. */
+    if (heap_settings.free_ignored && wanted > 2 * (double)most)
+        most += size_min(size_max(work / 4, size_min(most / 4 * 3, 3 * LEAST_HEADROOM_BYTES)),
+                         MOST_EXTRA_HEADROOM_BYTES);
     size_t least = size_max(LEAST_HEADROOM_BYTES, work / 4);
     return wanted >= (double)most ? most : size_max((size_t)wanted, least);
+}
+
+/* How far a heap may grow after a collection that found nothing. */
+static size_t backoff_growth(size_t bytes)
+{
+    if (bytes >= SMALL_HEAP_BYTES - SMALL_HEAP_BYTES / 8)
+        return bytes + size_min(bytes, 2 * SMALL_HEAP_BYTES);
+    return size_max(size_min(3 * bytes, SMALL_HEAP_BYTES - bytes),
+                    size_max(bytes / 2, DEFAULT_PROBATION_BYTES));
 }
 
 struct sizing sizing_after_major(const struct sizing_facts *facts)
@@ -85,8 +105,7 @@ struct sizing sizing_after_major(const struct sizing_facts *facts)
         /* The program frees what it allocates, so back off geometrically. */
         size_t footprint = facts->footprint_bytes;
         size_t touched = size_minus(footprint, facts->absent_bytes);
-        size_t latest = footprint + size_max(touched + 2 * size_min(touched, SMALL_HEAP_BYTES),
-                                             DEFAULT_PROBATION_BYTES);
+        size_t latest = footprint + backoff_growth(touched);
         /* One that has leaked gets there by steps: a stale pointer may just have hidden the leak.
          */
         if (facts->has_leaked && facts->fruitless_count < STEPS_TO_FULL_BACKOFF)
@@ -103,8 +122,11 @@ struct sizing sizing_after_major(const struct sizing_facts *facts)
     size_t unused = heap_settings.free_ignored
                         ? size_min(load_relaxed(&heap_usage.active_bytes) / 2, LEAST_HEADROOM_BYTES)
                         : 0;
-    size_t held = load_relaxed(&heap_usage.held_bytes) + unused +
-                  (gc_settings.assessing ? study_extra_headroom() : 0);
+    /* A large batch on probation must not make room for the next to be as large again. */
+    size_t held = load_relaxed(&heap_usage.held_bytes);
+    if (heap_settings.probation_bytes)
+        held = size_min(held, size_max(heap_settings.probation_bytes, headroom));
+    held += unused + (gc_settings.assessing ? study_extra_headroom() : 0);
     return within_limits(size_max(facts->live_bytes + held + headroom, facts->kept_bytes + headway),
                          0, facts);
 }

@@ -11,6 +11,7 @@ struct sizing_facts {
     size_t typical_request_bytes;
     size_t garbage_bytes; /* found since the major collection before */
     size_t absent_bytes;  /* of live blocks, in pages that were never touched */
+    size_t stale_bytes;   /* of live blocks, those that the program is known to have freed */
     bool fruitful;
     bool has_leaked;          /* an earlier collection was fruitful */
     unsigned fruitless_count; /* in a row */
