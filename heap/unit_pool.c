@@ -11,7 +11,9 @@
 
 #define CHUNK_BYTES HUGE_PAGE_BYTES
 #define CHUNK_UNITS (CHUNK_BYTES / UNIT_BYTES)
-#define HUGE_PAGES_FROM_BYTES (16 * MIB)
+#define HUGE_PAGES_FROM_BYTES (4 * MIB)
+/* A program that leaks is kept small. */
+#define HUGE_PAGES_WITH_LEAKS_FROM_BYTES (16 * MIB)
 /* Clearing one takes some 50 microseconds. */
 #define SLOW_HUGE_FAULT_TIME (3 * MILLISECOND / 2)
 enum { FIRST_SMALL_PAGE_CHUNKS = 8, MOST_SMALL_PAGE_CHUNKS = 512 };
@@ -90,7 +92,9 @@ static void make_idle(size_t index, uint32_t units, bool resident)
 static bool huge_pages_pay(void)
 {
     size_t bytes = load_relaxed(&heap_usage.bytes);
-    return bytes >= HUGE_PAGES_FROM_BYTES + 3 * load_relaxed(&heap_usage.active_bytes);
+    size_t least = load_relaxed(&heap_usage.held_bytes) ? HUGE_PAGES_WITH_LEAKS_FROM_BYTES
+                                                        : HUGE_PAGES_FROM_BYTES;
+    return bytes >= least + 3 * load_relaxed(&heap_usage.active_bytes);
 }
 
 /* Where the kernel has to compact memory first, or a hypervisor to back the page piece by piece,

@@ -6,6 +6,7 @@
 #include "preload/report/timeline.h"
 #include "preload/sites/capture.h"
 #include "preload/sites/live_state.h"
+#include "preload/sites/modules.h"
 #include "preload/threads.h"
 #include "scan/gc.h"
 
@@ -39,7 +40,11 @@ static void start(void *unused)
 void hooks_start(void)
 {
     capture_start();
-    run_alone(start, NULL);
+    /* Most processes write nothing, and so need neither the lock nor the stack. */
+    if (options.log || report_is_wanted())
+        run_alone(start, NULL);
+    else
+        start(NULL);
 }
 
 void hooks_collected(const struct gc_event *event)
@@ -77,6 +82,7 @@ static void open_outputs(void *unused)
 
 void hooks_before_confinement(void)
 {
+    modules_start();
     if (options.log || options.json || options.html)
         run_alone(open_outputs, NULL);
 }

@@ -266,6 +266,11 @@ void gc_probe(enum probe_cause cause)
     leave();
 }
 
+bool gc_is_concurrent(void)
+{
+    return cycle_overlaps();
+}
+
 bool gc_wants_ticks(void)
 {
     return gc_settings.reclaim && !load_relaxed(&declined) &&

@@ -31,6 +31,9 @@ void gc_probe(enum probe_cause cause);
 /* Makes one now, for a caller that is within world_enter(). */
 void gc_probe_within_world(enum probe_cause cause);
 
+/* Whether a helper is collecting beside the program. Takes no lock. */
+bool gc_is_concurrent(void);
+
 /* Whether there may soon be work that no allocation will set off: a collection when the program
  * goes idle, or compaction. Takes no lock. */
 bool gc_wants_ticks(void);

@@ -25,6 +25,9 @@
 #else
 #define OPAQUE __attribute__((noinline, used))
 #endif
+/* For large variables that start as zero. Kept apart, they leave the others on few pages. */
+#define BULKY __attribute__((section(".bss.bulky")))
+
 /* Dynamic TLS allocates on first use, which an allocator cannot afford. */
 #define THREAD_LOCAL __thread __attribute__((tls_model("initial-exec")))
 

@@ -27,6 +27,9 @@ call_handler call_blocking, call_timed;
 call_handler call_socket, call_send, call_receive, call_splice, call_queue_send, call_queue_receive,
     call_queue_notify, call_signal_value, call_timer, call_segment_base, call_aio;
 
+/* A process that has made no socket has none that leads back to itself. */
+extern bool process_has_sockets;
+
 /* pages.c */
 call_handler call_map, call_alter_pages, call_lock_all;
 

@@ -2,15 +2,32 @@
  * them, since each is defined with six plain arguments whatever it takes. */
 #include "preload/calls/call.h"
 #include "preload/calls/fork.h"
+#include "preload/signals/ticker.h"
 #include "preload/start.h"
+#include "scan/gc.h"
 
+#include <sys/single_threaded.h>
 #include <sys/syscall.h>
 
-#define LIBC(function, name, handler)                                                          \
-    EXPORT long wrap_##function(long, long, long, long, long, long) __asm__(#function);        \
-    long wrap_##function(long a, long b, long c, long d, long e, long f)                       \
-    {                                                                                          \
-        return handler(&(struct call){SYS_##name, {a, b, c, d, e, f}, NEXT_RECORD(function)}); \
+/* A system call spoils the prediction of returns, so each frame of ours around a small transfer
+ * costs a twentieth of it. Where nothing is to be noted and no signal of ours is in sight, these
+ * leave none. One that comes all the same is dealt with as for any call that is not wrapped. */
+INLINE bool goes_direct(call_handler *handler)
+{
+    return (handler == call_send || handler == call_receive) && __libc_single_threaded &&
+           !load_relaxed(&process_has_sockets) && !ticker_is_armed() && !gc_is_concurrent();
+}
+
+typedef long libc_function(long a, long b, long c, long d, long e, long f);
+
+#define LIBC(function, name, handler)                                                   \
+    EXPORT long wrap_##function(long, long, long, long, long, long) __asm__(#function); \
+    long wrap_##function(long a, long b, long c, long d, long e, long f)                \
+    {                                                                                   \
+        struct next *next = NEXT_RECORD(function);                                      \
+        if (goes_direct(handler) && next->address && next->in_libc)                     \
+            return ((libc_function *)next->address)(a, b, c, d, e, f);                  \
+        return handler(&(struct call){SYS_##name, {a, b, c, d, e, f}, next});           \
     }
 #define SYSCALL(name, handler) LIBC(name, name, handler)
 #define KERNEL(name, handler)

@@ -20,8 +20,7 @@
 /* Bulk data is no way to pass pointers. */
 #define LONGEST_MESSAGE_BYTES (64 * KIB)
 
-/* A process that has made no socket has none that leads back to itself. */
-static bool has_sockets;
+bool process_has_sockets;
 
 static void pin(enum pin_holder holder, uint64_t key, const void *bytes, size_t count)
 {
@@ -31,7 +30,7 @@ static void pin(enum pin_holder holder, uint64_t key, const void *bytes, size_t 
 
 long call_socket(const struct call *call)
 {
-    store_relaxed(&has_sockets, true);
+    store_relaxed(&process_has_sockets, true);
     return call_through(call);
 }
 
@@ -99,7 +98,7 @@ long call_send(const struct call *call)
 {
     long result = call_timed(call);
     long sent = call->number == SYS_sendmmsg ? (int)result : result;
-    if (sent > 0 && load_relaxed(&has_sockets) && load_relaxed(&pins_wanted))
+    if (sent > 0 && load_relaxed(&process_has_sockets) && load_relaxed(&pins_wanted))
         note_transfer(call, false, sent);
     return result;
 }

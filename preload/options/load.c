@@ -28,7 +28,7 @@ static char **find_variable(void)
 
 void options_load(void)
 {
-    static char copy[OPTIONS_TEXT_LIMIT];
+    static char copy[OPTIONS_TEXT_LIMIT] BULKY;
     options_set_defaults(&options);
     char **entry = startup_is_secure() ? NULL : find_variable();
     if (!entry)
@@ -56,10 +56,10 @@ static void pin_path(const char **path, const char *name, char absolute[static P
 
 bool options_claim_outputs(void)
 {
-    static char variable[2 * OPTIONS_TEXT_LIMIT];
-    static char log[PATH_MAX];
-    static char json[PATH_MAX];
-    static char html[PATH_MAX];
+    static char variable[2 * OPTIONS_TEXT_LIMIT] BULKY;
+    static char log[PATH_MAX] BULKY;
+    static char json[PATH_MAX] BULKY;
+    static char html[PATH_MAX] BULKY;
     if (options.owner)
         return false;
     options.owner = (uint64_t)sys(SYS_getpid);

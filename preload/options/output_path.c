@@ -31,7 +31,7 @@ bool output_path_expand(const char *pattern, uint64_t pid, uint64_t number,
 
 bool output_path_pin(const char *pattern, char absolute[static PATH_MAX])
 {
-    static char directory[PATH_MAX];
+    static char directory[PATH_MAX] BULKY;
     struct text text = {absolute, PATH_MAX, 0};
     if (*pattern != '/') {
         if (sys(SYS_getcwd, directory, sizeof directory) < 0 || *directory != '/')

@@ -1,10 +1,10 @@
 #include "preload/options/startup.h"
 
+#include <sys/auxv.h>
 #include <unistd.h>
 
-/* The dynamic loader sets both before it runs any other code. The first points at argc. */
-extern long *__libc_stack_end;   // NOLINT(bugprone-reserved-identifier)
-extern int __libc_enable_secure; // NOLINT(bugprone-reserved-identifier)
+/* The dynamic loader sets it before it runs any other code. It points at argc. */
+extern long *__libc_stack_end; // NOLINT(bugprone-reserved-identifier)
 
 char **startup_arguments(void)
 {
@@ -18,5 +18,5 @@ char **startup_environment(void)
 
 bool startup_is_secure(void)
 {
-    return __libc_enable_secure;
+    return getauxval(AT_SECURE);
 }

@@ -24,7 +24,7 @@ struct symbol_file {
     size_t string_bytes;
 };
 
-static struct symbol_file files[FILE_LIMIT];
+static struct symbol_file files[FILE_LIMIT] BULKY;
 static size_t file_count;
 static size_t effort;
 

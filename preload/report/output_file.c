@@ -17,7 +17,7 @@ static bool is_per_process(const struct output_file *file)
     return file->pattern && output_path_has(file->pattern, 'p');
 }
 
-static char path[PATH_MAX];
+static char path[PATH_MAX] BULKY;
 
 static bool expand(const struct output_file *file)
 {

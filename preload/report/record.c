@@ -15,7 +15,7 @@
 #include <string.h>
 #include <sys/auxv.h>
 
-static char command[8 * KIB]; /* the arguments, each terminated; a longer list is cut */
+static char command[8 * KIB] BULKY; /* the arguments, each terminated; a longer list is cut */
 static size_t command_bytes;
 static char program[NAME_MAX + 1];
 

@@ -18,7 +18,7 @@ struct entry {
     } longest;
 };
 
-static struct entry entries[ENTRY_LIMIT];
+static struct entry entries[ENTRY_LIMIT] BULKY;
 static size_t entry_count;
 static uint64_t origin;
 /* A slot lasts 2^slot_shift ns. Slots only ever join in pairs, so no entry straddles two. */

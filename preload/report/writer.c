@@ -8,7 +8,7 @@
 
 enum { PIECE_LIMIT = 512 };
 
-static struct datagram buffer;
+static struct datagram buffer BULKY;
 static size_t used;
 static int destination;
 static long failure;

@@ -28,6 +28,11 @@ static void arm(uint64_t delay)
     sys(SYS_timer_settime, timer, 0, &(struct itimerspec){.it_value = clock_timespec(delay)}, NULL);
 }
 
+bool ticker_is_armed(void)
+{
+    return load_relaxed(&armed);
+}
+
 void ticker_watch(void)
 {
     if (!load_relaxed(&armed) && gc_wants_ticks() && process_is_self() &&

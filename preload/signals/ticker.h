@@ -15,3 +15,5 @@ void ticker_cancel(void);
 
 /* In the child of a fork, which inherits no timer. */
 void ticker_after_fork(void);
+
+bool ticker_is_armed(void);

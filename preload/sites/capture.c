@@ -147,7 +147,8 @@ NOINLINE uint32_t sites_capture(uintptr_t caller)
 
 void capture_start(void)
 {
-    modules_start();
+    if (options.mode != MODE_RUN)
+        modules_start();
     if (options.mode != MODE_LEAKS)
         return;
     nested_site = SITE_DUSTPAN;

@@ -11,7 +11,7 @@
 #include <sys/auxv.h>
 
 static struct module *modules;
-static char executable[PATH_MAX];
+static char executable[PATH_MAX] BULKY;
 
 void modules_start(void)
 {
@@ -111,14 +111,14 @@ static bool draft_module(uintptr_t address, struct dl_find_object *found, union 
 
 const struct module *module_peek(uintptr_t address)
 {
-    static union module_draft draft;
+    static union module_draft draft BULKY;
     struct dl_find_object found;
     return draft_module(address, &found, &draft) ? &draft.module : NULL;
 }
 
 const struct module *module_at(uintptr_t address)
 {
-    static union module_draft draft;
+    static union module_draft draft BULKY;
     for (struct module *module = modules; module; module = module->next)
         if (module->loaded && range_has(module->range, address))
             return module;

@@ -4,7 +4,7 @@
 #include "heap/os/memory.h"
 #include "heap/sweep.h"
 
-struct ledger ledger;
+struct ledger ledger BULKY;
 static struct area records = {.limit = 16 * GIB};
 
 void ledger_make_room(uint32_t site_limit)

@@ -13,7 +13,7 @@ enum { FIRST_SPACING = 12, SPACING_PER_SECOND = 4, WIDEST_SPACING = 200 };
 #define STUDY_CREDIT (20 * MILLISECOND)
 #define NOTABLE_RETENTION_BYTES (64 * KIB)
 
-struct study study;
+struct study study BULKY;
 
 static uint64_t due_at = FOREVER;
 /* A probe is also due each time that the total of allocation has grown by half. */

@@ -20,7 +20,7 @@ enum { STEPS_PER_LOOK = 8, SPINS_BEFORE_SLEEP = 2000, POOL_CAPACITY = 4096 };
 struct marker mark_leader;
 
 /* Helper 0 is the one that leads a concurrent mark, so markers and helpers count from 1. */
-static struct marker helper_markers[MOST_HELPERS];
+static struct marker helper_markers[MOST_HELPERS] BULKY;
 
 /* Markers with work to spare put half of it where idle ones take it.
  */
@@ -34,7 +34,7 @@ static struct {
     size_t count;
     bool holds_words; /* rather than ranges */
     union work pool[POOL_CAPACITY];
-} team;
+} team BULKY;
 
 bool mark_begin(void)
 {

@@ -315,8 +315,10 @@ void policy_after_sweep(void)
     else
         set_budget_with_checkpoint(
             size_max(trigger, heap_demand(0)),
-            size_max(size_min(size_minus(trigger, facts.kept_bytes), sizing.headroom_bytes),
-                     sizing.headroom_bytes / 4));
+            size_max(
+                size_min(size_minus(trigger, marked_bytes + load_relaxed(&heap_usage.held_bytes)),
+                         sizing.headroom_bytes),
+                sizing.headroom_bytes / 4));
 }
 
 void policy_after_abandon(void)

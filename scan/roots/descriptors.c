@@ -120,8 +120,9 @@ static void visit_anonymous(struct walk *walk, int fd, int directory)
     char target[32] = {0};
     struct text text = TEXT_IN(path);
     text_format(&text, "thread-self/fdinfo/%d", fd);
-    sys(SYS_readlinkat, directory, strrchr(path, '/') + 1, target, sizeof target - 1);
-    if (text_after(target, "anon_inode:[io_uring]"))
+    if (sys(SYS_readlinkat, directory, strrchr(path, '/') + 1, target, sizeof target - 1) == -EPERM)
+        walk->failure = "descriptors cannot be inspected";
+    else if (text_after(target, "anon_inode:[io_uring]"))
         walk->failure = IO_URING_IN_USE;
     else if ((!*target || text_after(target, "anon_inode:[event")) &&
              proc_each_line(proc_open(path), visit_info_line, walk) < 0)

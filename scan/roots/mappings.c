@@ -89,7 +89,7 @@ enum { QUERY_SHARED = 0x08, QUERY_OR_NEXT = 0x10, KNOWN_FILE_COUNT = 512 };
 static struct file_identity {
     uint64_t inode;
     uint64_t device;
-} known_files[KNOWN_FILE_COUNT];
+} known_files[KNOWN_FILE_COUNT] BULKY;
 
 static long find_backing(long fd, const struct query *found, struct mapping *mapping)
 {

@@ -31,7 +31,7 @@ static struct lock lock;
 static struct area storage = {.limit = 16 * GIB}; /* oldest first */
 static size_t pin_count;
 static size_t count_after_stop;
-static uint32_t buckets[BUCKET_COUNT];
+static uint32_t buckets[BUCKET_COUNT] BULKY;
 static int aio_contexts;
 static bool pin_lost;
 static bool any_queued;
