@@ -93,7 +93,13 @@ INLINE void *bin_take(struct bin *bin, uint64_t free)
     return block;
 }
 
-/* The bin's word is not zero. */
+/* For these two, the bin's word is not zero. */
+INLINE struct block bin_next_block(const struct bin *bin)
+{
+    size_t word = (size_t)((struct slot_bits *)bin->free - bin->span->bits);
+    return (struct block){bin->span, word * 64 + (size_t)__builtin_ctzll(*bin->free)};
+}
+
 void *bin_take_cleared(struct bin *bin);
 
 /* For a request below NARROW_REQUEST_LIMIT. */

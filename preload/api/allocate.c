@@ -55,14 +55,18 @@ INLINE void *allocate_from(struct local_heap *heap, struct request request)
     return likely(block) ? block : allocate_with_collector(heap, request);
 }
 
+INLINE void note_block(struct block block, uint32_t site, size_t bytes)
+{
+    sites_note(block, site, bytes);
+    if (options.mode == MODE_ASSESS)
+        ledger_open(account_of(local_heap), block);
+}
+
 static void *note(void *pointer, uint32_t site, size_t bytes)
 {
     struct block block;
-    if (pointer && block_find((uintptr_t)pointer, &block)) {
-        sites_note(block, site, bytes);
-        if (options.mode == MODE_ASSESS)
-            ledger_open(account_of(local_heap), block);
-    }
+    if (pointer && block_find((uintptr_t)pointer, &block))
+        note_block(block, site, bytes);
     return pointer;
 }
 
@@ -94,15 +98,20 @@ static NOINLINE void *allocate_hunted_slowly(struct request request)
     return allocate_from(local_heap, request);
 }
 
-static NOINLINE __attribute__((flatten)) void *allocate_hunted(size_t bytes, size_t alignment,
-                                                               uintptr_t caller)
+static NOINLINE void *allocate_hunted(size_t bytes, size_t alignment, uintptr_t caller)
 {
     uint32_t site = sites_capture(caller);
-    struct request request = {.bytes = bytes, .alignment = alignment, .zero = true};
-    if (likely(!alignment && bytes < NARROW_REQUEST_LIMIT &&
-               *local_heap->bins[size_class_table[bytes / GRANULE_BYTES]].free))
-        return note(allocate_from(local_heap, request), site, bytes);
-    void *block = allocate_hunted_slowly(request);
+    struct bin *bin =
+        !alignment && bytes < NARROW_REQUEST_LIMIT ? local_heap_bin(local_heap, bytes) : NULL;
+    if (likely(bin && (*bin->free || local_heap_advance(local_heap, bin)))) {
+        struct block next = bin_next_block(bin);
+        void *pointer = local_heap_clears_ahead(next.span->size_class) ? bin_take(bin, *bin->free)
+                                                                       : bin_take_cleared(bin);
+        note_block(next, site, bytes);
+        return pointer;
+    }
+    void *block = allocate_hunted_slowly(
+        (struct request){.bytes = bytes, .alignment = alignment, .zero = true});
     sites_wipe_stack(WIPE_DEEP);
     return note(block, site, bytes);
 }

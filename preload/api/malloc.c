@@ -32,6 +32,9 @@ EXPORT void *calloc(size_t count, size_t size)
     if (unlikely(__builtin_mul_overflow(count, size, &bytes)))
         return refuse(ENOMEM);
     void *block = local_heap_take_fast(bytes);
+    /* A noted heap clears every block. */
+    if (unlikely(!block) && local_heap->noted)
+        return allocate_plain(bytes, CALLER);
     if (unlikely(!block))
         return allocate_request((struct request){.bytes = bytes, .zero = true}, CALLER);
     /* All that malloc_usable_size will promise. */

@@ -1,7 +1,9 @@
 /* glibc's calls for asking about the allocator and tuning it. */
 #include "heap/heap.h"
 #include "preload/export.h"
+#include "preload/options/options.h"
 #include "preload/start.h"
+#include "scan/assess/account.h"
 
 #include <errno.h>
 #include <malloc.h>
@@ -17,6 +19,14 @@ static struct mallinfo2 describe_heap(void)
 {
     process_start();
     struct heap_census census = heap_take_census();
+    /* An assessment keeps freed blocks for a while, but knows of each. */
+    if (options.mode == MODE_ASSESS) {
+        size_t unfreed = accounts_unfreed_bytes();
+        census.large_allocated = size_min(census.large_allocated, unfreed);
+        size_t small = size_min(census.small_allocated, unfreed - census.large_allocated);
+        census.small_free += census.small_allocated - small;
+        census.small_allocated = small;
+    }
     return (struct mallinfo2){.arena = census.small_allocated + census.small_free + census.idle,
                               .hblks = census.large_blocks,
                               .hblkhd = census.large_allocated,

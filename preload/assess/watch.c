@@ -8,9 +8,24 @@
 #include "scan/threads/thread.h"
 
 /* Primes, so that no rhythm in the program decides what is sampled. */
-enum { FREES_PER_STAMP = 13, CALLS_PER_TIMING = 251, EARLY_FREES = 256 };
+enum { FREES_PER_STAMP = 61, CALLS_PER_TIMING = 251, EARLY_FREES = 256 };
 /* A call that takes longer has collected, faulted or been preempted. */
 #define LONGEST_TIMED (5 * MICROSECOND)
+
+/* True once in each period. */
+INLINE bool comes_round(unsigned *count, unsigned period)
+{
+    if (likely(++*count < period))
+        return false;
+    *count = 0;
+    return true;
+}
+
+/* 0 for a call that is not timed. */
+INLINE uint64_t begin_timing(struct account *account)
+{
+    return comes_round(&account->untimed_calls, CALLS_PER_TIMING) ? clock_now() : 0;
+}
 
 /* Charges the call that began then, for itself and for those that are not timed. */
 static NOINLINE void charge(struct account *account, uint64_t began)
@@ -38,9 +53,7 @@ void *watch_allocate(void *(*allocate)(size_t, size_t, uintptr_t), size_t bytes,
         account_post(account);
         probe_if_due(PROBE_ALLOCATION, clock_now());
     }
-    uint64_t began = unlikely(account->allocated.blocks % CALLS_PER_TIMING == CALLS_PER_TIMING - 1)
-                         ? clock_now()
-                         : 0;
+    uint64_t began = begin_timing(account);
     void *pointer = allocate(bytes, alignment, caller);
     if (unlikely(began))
         charge(account, began);
@@ -53,7 +66,7 @@ INLINE bool find_block(void *pointer, struct block *block)
            block_is_allocated(*block);
 }
 
-static struct account *own_account(void)
+INLINE struct account *own_account(void)
 {
     if (unlikely(local_heap == &local_heap_none) && !(thread_self && thread_self->exiting))
         threads_attach_heap();
@@ -76,14 +89,13 @@ void watch_moved(struct block block)
 void watch_free(void *pointer, uintptr_t caller)
 {
     struct account *account = own_account();
-    size_t count = account->freed.blocks;
-    bool stamped = count % FREES_PER_STAMP == 0;
+    bool stamped = comes_round(&account->unstamped_frees, FREES_PER_STAMP);
     uint64_t now = 0;
     /* A program that builds first and frees last is caught as it begins to free. */
-    if (unlikely(stamped || count < EARLY_FREES))
+    if (unlikely(stamped || account->freed.blocks < EARLY_FREES))
         probe_if_due(PROBE_FREE, now = clock_now());
 
-    uint64_t began = unlikely(count % CALLS_PER_TIMING == CALLS_PER_TIMING - 1) ? clock_now() : 0;
+    uint64_t began = begin_timing(account);
     struct block block;
     if (find_block(pointer, &block)) {
         if (unlikely(history_of(block)->standing != STANDING_LIVE))

@@ -38,6 +38,12 @@ struct account accounts_sum(void)
     return sum;
 }
 
+size_t accounts_unfreed_bytes(void)
+{
+    account_post(account_of(local_heap));
+    return size_minus(load_relaxed(&traffic.clock), load_relaxed(&traffic.freed_bytes));
+}
+
 void accounts_after_fork(void)
 {
     shared_account = (struct account){0};

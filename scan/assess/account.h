@@ -18,6 +18,8 @@ struct account {
     uint64_t overhead;          /* time that a run without assessment would not have taken */
     size_t unposted_allocation; /* of the present batch */
     size_t unposted_frees;
+    unsigned untimed_calls;
+    unsigned unstamped_frees;
     size_t next_look_at; /* in allocated bytes: when to see whether a probe is due */
 };
 
@@ -53,4 +55,5 @@ INLINE void account_note_death(struct account *account, uint32_t born, size_t by
 extern struct account shared_account;
 
 struct account accounts_sum(void);
+size_t accounts_unfreed_bytes(void);
 void accounts_after_fork(void);

@@ -103,17 +103,21 @@ uint64_t ledger_hold_unfreed(struct span *span, size_t word, uint64_t dead)
 
 uint64_t ledger_judge(struct span *span, size_t word, uint64_t dead)
 {
-    uint64_t began = clock_now();
+    /* The clock is too slow to be read for every word, so only some are timed. */
+    enum { WORDS_PER_TIMING = 7 };
+    static THREAD_LOCAL unsigned words;
+    uint64_t began = ++words % WORDS_PER_TIMING ? 0 : clock_now();
     uint64_t freed = ledger_hold_unfreed(span, word, dead);
     FOR_EACH_BIT(bit, freed) {
         struct block block = {span, word * 64 + bit};
         audit_freed(block);
         if (unlikely(history_of(block)->since))
             histogram_add(&ledger.promptness,
-                          (uint64_t)(ledger_stamp(began) - history_of(block)->since) << 12);
+                          (uint64_t)(ledger_stamp(clock_now()) - history_of(block)->since) << 12);
         history_of(block)->standing = STANDING_LIVE;
     }
-    add_relaxed(&shared_account.overhead, clock_now() - began);
+    if (began)
+        add_relaxed(&shared_account.overhead, WORDS_PER_TIMING * (clock_now() - began));
     return freed;
 }
 

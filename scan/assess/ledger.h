@@ -81,7 +81,7 @@ INLINE uint16_t ledger_checksum(struct block block, bool freed)
     /* Every block is freed, so few bytes must do. */
     size_t prefix_bytes = freed ? 16 * KIB : HELD_PREFIX_BYTES;
     uint64_t sum = slots_checksum(block.span, block.slot / 64, slot_bit(block.slot), prefix_bytes);
-    return (uint16_t)((sum ^ sum >> 32) * 0x9e3779b97f4a7c15 >> 48);
+    return (uint16_t)(sum * 0x9e3779b97f4a7c15 >> 48);
 }
 
 /* In steps of 4 microseconds, and never 0. */

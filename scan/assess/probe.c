@@ -5,10 +5,12 @@
 #include "heap/os/memory.h"
 #include "scan/assess/study.h"
 #include "scan/mark/mark.h"
+#include "scan/policy/policy.h"
+#include "scan/threads/helper.h"
 
 /* Between probes, the program runs for some times as long as the last one took: few at first, so
  * that a short run gives evidence, and many later, so that a long one stays cheap. */
-enum { FIRST_SPACING = 12, SPACING_PER_SECOND = 4, WIDEST_SPACING = 200 };
+enum { FIRST_SPACING = 20, SPACING_PER_SECOND = 4, WIDEST_SPACING = 200 };
 /* What the dearer passes may take beyond their share. */
 #define STUDY_CREDIT (20 * MILLISECOND)
 #define NOTABLE_RETENTION_BYTES (64 * KIB)
@@ -124,13 +126,14 @@ static const char *probe_stopped(const struct stopped_world *world, enum probe_c
         failure = mark_memory_roots(world, &root_bytes);
     if (!failure) {
         mark_soft_roots(world);
-        mark_drain((struct drain_limits){1, FOREVER, NULL});
+        mark_drain((struct drain_limits){policy_marking_threads(), FOREVER, NULL});
         study.probes++;
         if (cause == PROBE_ALLOCATION)
             *studied_for = study_closely(world, root_bytes);
         judge(world);
     }
     restore_marks();
+    helpers_await_exit();
     mark_end();
     if (cause == PROBE_REPORT)
         study.unconfirmed_bytes = ledger_audit();

@@ -83,7 +83,7 @@ static size_t headroom_for(const struct sizing_facts *facts)
     double rate = (double)facts->garbage_bytes / (double)(facts->run_time + 1);
     double wanted = rate * (double)facts->mark_time / gc_settings.time_goal;
     /* A program that does little but allocate gets somewhat more. */
-    if (heap_settings.free_ignored && wanted > 2 * (double)most)
+    if (heap_settings.free_ignored && wanted > 4 * (double)most)
         most += size_min(size_max(work / 4, size_min(most / 4 * 3, 3 * LEAST_HEADROOM_BYTES)),
                          MOST_EXTRA_HEADROOM_BYTES);
     size_t least = size_max(LEAST_HEADROOM_BYTES, work / 4);

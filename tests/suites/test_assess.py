@@ -86,6 +86,10 @@ def test_io_uring_is_a_blind_spot(dustpan: Launcher) -> None:
     assert "io_uring" in " ".join(report["assessment"]["reasons"])
 
 
+def test_mallinfo_follows_free(dustpan: Launcher) -> None:
+    assess(dustpan, [dustpan.build / "tests/conformance/api/mallinfo"])
+
+
 def test_leaks_are_unconfirmed(dustpan: Launcher) -> None:
     _, report = assess(dustpan, [dustpan.program("assessed"), "leaks"])
     assert report["assessment"]["verdict"] == "safe"
