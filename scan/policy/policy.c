@@ -228,7 +228,7 @@ static void learn_from_major(const struct plan *plan, const struct outcome *outc
         trace_time_per_byte = (double)outcome->trace_time / (double)outcome->marked_bytes;
 
     /* Where nothing is freed, the garbage is known before the sweep. */
-    size_t allocated = now.offered - last_major.offered;
+    size_t allocated = facts.allocated_bytes = now.offered - last_major.offered;
     size_t garbage = size_minus(facts.kept_bytes + allocated, outcome->marked_bytes);
     if (heap_settings.free_ignored)
         facts.fruitful = garbage > allocated / 4;
@@ -307,11 +307,15 @@ void policy_after_sweep(void)
         store_relaxed(&heap_settings.clear_blocks, true);
     size_t trigger = major_trigger(sizing.target_bytes);
     final_budget_bytes = 0;
-    /* Growth is the only measure where free is honoured, and it must not go on past the trigger. */
-    size_t young_limit =
-        size_min(now.bytes + minors_young_bytes(&sizing), size_max(trigger, now.bytes));
+    /* Where most blocks are freed, only growth tells, and it must not go on past the trigger. */
+    bool counts_allocation = heap_settings.free_ignored || sizing.batch_bytes;
+    size_t young = minors_young_bytes(&sizing);
+    size_t young_limit = size_min(now.bytes + young, size_max(trigger, now.bytes));
+    size_t batch_left = size_minus(sizing.batch_bytes, last_mark.offered - last_major.offered);
     if (minors_active())
-        set_budget(heap_settings.free_ignored ? 0 : young_limit, minors_young_bytes(&sizing));
+        set_budget(counts_allocation ? 0 : young_limit, young);
+    else if (sizing.batch_bytes)
+        set_budget(0, size_max(batch_left, sizing.batch_bytes / 4));
     else
         set_budget_with_checkpoint(
             size_max(trigger, heap_demand(0)),

@@ -44,7 +44,7 @@ static struct sizing within_limits(size_t target, size_t latest, const struct si
 {
     target = size_max(target, gc_settings.min_heap_bytes);
     struct sizing sizing = {target, size_max(target, latest), size_minus(target, facts->kept_bytes),
-                            "allocation"};
+                            .cause = "allocation"};
     size_t max = heap_settings.max_bytes;
     respect_limit(&sizing, size_max(max - max / 32, size_min(gc_settings.min_heap_bytes, max)),
                   facts, "max-heap");
@@ -64,9 +64,10 @@ struct sizing sizing_at_start(void)
 
 static size_t most_headroom(size_t work, const struct sizing_facts *facts)
 {
-    /* Garbage on probation stays for a second round, so half the room gives the same peak. */
+    /* Garbage on probation stays for a second round, so it takes the room twice over. */
     if (!heap_settings.free_ignored)
-        return size_max(LEAST_HEADROOM_BYTES, work / (heap_settings.probation_bytes ? 16 : 8) * 5);
+        return size_max(LEAST_HEADROOM_BYTES,
+                        heap_settings.probation_bytes ? work / 4 : work / 8 * 5);
     /* Room for only a few blocks would mean a collection for nearly each. */
     size_t for_requests = size_min(16 * facts->typical_request_bytes, 4 * LEAST_HEADROOM_BYTES);
     return size_max(size_max(LEAST_HEADROOM_BYTES, for_requests), work / 8 * 5);
@@ -122,11 +123,13 @@ struct sizing sizing_after_major(const struct sizing_facts *facts)
     size_t unused = heap_settings.free_ignored
                         ? size_min(load_relaxed(&heap_usage.active_bytes) / 2, LEAST_HEADROOM_BYTES)
                         : 0;
-    /* A large batch on probation must not make room for the next to be as large again. */
-    size_t held = load_relaxed(&heap_usage.held_bytes);
-    if (heap_settings.probation_bytes)
-        held = size_min(held, size_max(heap_settings.probation_bytes, headroom));
-    held += unused + (gc_settings.assessing ? study_extra_headroom() : 0);
-    return within_limits(size_max(facts->live_bytes + held + headroom, facts->kept_bytes + headway),
-                         0, facts);
+    size_t held = load_relaxed(&heap_usage.held_bytes) + unused +
+                  (gc_settings.assessing ? study_extra_headroom() : 0);
+    struct sizing sizing = within_limits(
+        size_max(facts->live_bytes + held + headroom, facts->kept_bytes + headway), 0, facts);
+    /* The peak holds two batches of garbage. Were each to fill whatever room there is, large and
+     * small ones would take turns, and the large would grow. */
+    if (heap_settings.probation_bytes && facts->garbage_bytes > facts->allocated_bytes / 2)
+        sizing.batch_bytes = sizing.headroom_bytes;
+    return sizing;
 }

@@ -34,6 +34,18 @@ def test_demo_example(dustpan: Launcher) -> None:
     checksums = re.findall(r"checksum \w+", plain.stdout)
     assert plain.peak_mb > 300
     assert checksums and re.findall(r"checksum \w+", collected.stdout) == checksums
+    # The leaked size shares its loop with smaller ones that are freed.
+    (report,) = collected.reports.values()
+    assert report["leaks"]["reclaimed"]["bytes"] == pytest.approx(400e6, rel=0.2)
+
+
+def test_leak_over_a_live_heap_stays_bounded(dustpan: Launcher) -> None:
+    dustpan.run([dustpan.program("large_heaps"), "leaking_table"]).collected_quietly(110)
+
+
+def test_sparse_blocks_get_few_huge_pages(dustpan: Launcher) -> None:
+    outcome = dustpan.run([dustpan.program("large_heaps"), "dense_then_sparse"]).succeeded()
+    assert outcome.peak_mb < 64
 
 
 @pytest.mark.rows("deep_heap")

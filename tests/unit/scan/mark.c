@@ -30,6 +30,17 @@ static void model_reach(uint32_t first)
     }
 }
 
+static void add_root(size_t fanout)
+{
+    root = take(fanout * sizeof *root);
+    reachable_bytes = block_of(root).span->slot_bytes;
+    for (size_t at = 0; at < fanout; at++) {
+        uint32_t index = (uint32_t)random_below(NODE_COUNT);
+        root[at] = nodes[index].block;
+        model_reach(index);
+    }
+}
+
 /* One large array leads to most of the nodes. Sparse edges make each of them matter. */
 static void build_graph(void)
 {
@@ -41,13 +52,7 @@ static void build_graph(void)
             nodes[at].edges[edge] = random_below(3) ? at : (uint32_t)random_below(NODE_COUNT);
             nodes[at].block[edge] = nodes[nodes[at].edges[edge]].block;
         }
-    root = take(ROOT_FANOUT * sizeof *root);
-    reachable_bytes = block_of(root).span->slot_bytes;
-    for (size_t at = 0; at < ROOT_FANOUT; at++) {
-        uint32_t index = (uint32_t)random_below(NODE_COUNT);
-        root[at] = nodes[index].block;
-        model_reach(index);
-    }
+    add_root(ROOT_FANOUT);
 }
 
 static void assert_marks_match_model(void)
@@ -122,6 +127,41 @@ TEST(mark_loses_no_work_when_a_team_is_cut_short)
             continue;
         sys_restore_signals(mask);
         assert_marks_match_model();
+    }
+}
+
+/* Runs of neighbours in either direction, which break at random, and have other edges too. */
+static void build_lists(size_t request_bytes)
+{
+    for (size_t at = 0; at < NODE_COUNT; at++)
+        nodes[at] = (struct node){.block = take(request_bytes)};
+    int step = 1;
+    for (uint32_t at = 0; at < NODE_COUNT; at++) {
+        step = random_below(200) ? step : -step;
+        uint32_t *edges = nodes[at].edges;
+        edges[0] = edges[1] = edges[2] = at;
+        size_t link = random_below(MOST_EDGES);
+        if (random_below(100))
+            edges[link] = (at + NODE_COUNT + (uint32_t)step) % NODE_COUNT;
+        if (!random_below(100))
+            edges[(link + 1) % MOST_EDGES] = (uint32_t)random_below(NODE_COUNT);
+        for (size_t edge = 0; edge < MOST_EDGES; edge++)
+            nodes[at].block[edge] = edges[edge] == at ? NULL : nodes[edges[edge]].block;
+    }
+    add_root(NODE_COUNT / 100);
+}
+
+TEST(mark_follows_runs_of_neighbours_exactly)
+{
+    fixture_start();
+    for (size_t bytes = MOST_EDGES * sizeof(void *); bytes < 64; bytes += GRANULE_BYTES) {
+        build_lists(bytes);
+        for (size_t markers = 1; markers <= 2; markers++) {
+            unmark_all();
+            mark_root(root);
+            drain_with(markers);
+            assert_marks_match_model();
+        }
     }
 }
 

@@ -174,6 +174,29 @@ TEST(marker_does_not_trace_through_a_free_slot)
     assert_false(is_marked(target));
 }
 
+static bool marks_from_offset(const char *target, uint64_t word, size_t misalignment)
+{
+    _Alignas(16) uint8_t bytes[32] = {0};
+    memcpy(bytes + misalignment, &word, sizeof word);
+    scan(bytes, sizeof bytes, AS_ROOT);
+    return is_marked(target);
+}
+
+TEST(marker_passes_over_only_stray_references_to_a_disowned_block)
+{
+    fixture_start();
+    char *big = take(MIB);
+    uint64_t deep = (uintptr_t)big + MIB / 2;
+    uint64_t tag = (uint64_t)0x4050 << 48;
+    for (int disowned = 0; disowned <= 1; disowned++) {
+        assert_true(marks_from_offset(big, deep, 0));
+        assert_true(marks_from_offset(big, (uintptr_t)big | tag, 3));
+        assert_int_equal(marks_from_offset(big, deep, 3), !disowned);
+        assert_int_equal(marks_from_offset(big, deep | tag, 0), !disowned);
+        heap_disown(big);
+    }
+}
+
 TEST(marker_leaves_the_untouched_pages_of_a_huge_block_alone)
 {
     fixture_start();
