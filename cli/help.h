@@ -3,6 +3,11 @@
 
 #include "cli/arguments.h"
 
+#define FOR_EACH_PUBLIC_OPTION(spec)                                                             \
+    for (const struct option_spec *spec = option_specs; spec < option_specs + option_spec_count; \
+         (spec)++)                                                                               \
+        if (!((spec)->users & INTERNAL))
+
 void help_print_overview(FILE *out);
 void help_print_command(const struct command *command);
 

@@ -186,6 +186,7 @@ def test_launch_within_a_launch(hunter: Hunter) -> None:
 
 
 def test_help(hunter: Hunter) -> None:
+    assert "  --compare\n" in hunter.must(hunter.dustpan, "assess", "--help")
     assert "--max-heap=SIZE" in hunter.must(hunter.dustpan, "--help")
     text = hunter.must(hunter.dustpan, "leaks", "--help")
     assert "--suppressions=FILE" in text and "--max-heap" not in text
