@@ -6,6 +6,7 @@
 #include "heap/os/image.h"
 #include "heap/os/message.h"
 #include "preload/api/allocate.h"
+#include "preload/api/release.h"
 #include "preload/calls/fork.h"
 #include "preload/export.h"
 #include "preload/hooks.h"
@@ -13,7 +14,7 @@
 #include "preload/signals/handlers.h"
 #include "preload/signals/stacks.h"
 #include "preload/signals/stop_signal.h"
-#include "preload/sites/sites.h"
+#include "preload/sites/sampling.h"
 #include "preload/threads.h"
 #include "scan/assess/ledger.h"
 #include "scan/gc.h"
@@ -94,6 +95,7 @@ void process_start(void)
     configure_collector();
     fpu_return(fpu);
     allocate_start();
+    release_start();
     threads_start();
     stop_signal_start();
 }

@@ -2,6 +2,7 @@
  * standard has each form call a more basic one, so these do the same, through the search order. */
 #include "heap/os/image.h"
 #include "preload/api/allocate.h"
+#include "preload/api/release.h"
 #include "preload/export.h"
 
 #include <dlfcn.h>

@@ -3,7 +3,7 @@
 #include "preload/dustpan.h"
 
 #include "heap/declarations.h"
-#include "preload/api/allocate.h"
+#include "preload/api/release.h"
 #include "preload/export.h"
 #include "preload/threads.h"
 #include "scan/gc.h"

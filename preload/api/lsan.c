@@ -2,7 +2,7 @@
 #include "preload/api/lsan.h"
 
 #include "heap/declarations.h"
-#include "preload/api/allocate.h"
+#include "preload/api/release.h"
 #include "preload/export.h"
 #include "scan/roots/added.h"
 

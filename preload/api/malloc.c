@@ -1,6 +1,8 @@
 /* The malloc family, with glibc's behaviour at the edges. */
 #include "preload/api/allocate.h"
 #include "preload/api/foreign.h"
+#include "preload/api/release.h"
+#include "preload/api/resize.h"
 #include "preload/export.h"
 #include "preload/sites/sites.h"
 

@@ -2,6 +2,8 @@
  * Blocks from an arena that the program names stay with its jemalloc, whose hooks may matter. */
 #include "preload/api/allocate.h"
 #include "preload/api/foreign.h"
+#include "preload/api/release.h"
+#include "preload/api/resize.h"
 #include "preload/export.h"
 
 #include <dlfcn.h>

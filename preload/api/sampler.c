@@ -1,6 +1,6 @@
 #include "preload/api/sampler.h"
 
-#include "preload/sites/sites.h"
+#include "preload/sites/sampling.h"
 
 /* A sample stands for a slot, and belongs to the block that keeps it. So for a short while the
  * thread's allocations are watched, and if the sampled block is freed, the next one replaces it. */

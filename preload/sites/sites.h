@@ -1,5 +1,5 @@
-/* Allocation sites: the note that ties a block to the stack that allocated it. Leaks mode notes
- * every block, and run mode a sample. */
+/* Allocation sites: the note that ties a block to the stack that allocated it. Run mode notes
+ * a sample, and the other modes every block. */
 #pragma once
 
 #include "preload/sites/capture.h"
