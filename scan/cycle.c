@@ -10,6 +10,7 @@
 #include "heap/sweep.h"
 #include "scan/assess/study.h"
 #include "scan/copy/relocate.h"
+#include "scan/generations.h"
 #include "scan/journal.h"
 #include "scan/mark/mark.h"
 #include "scan/mark/verify.h"
@@ -46,44 +47,7 @@ static uint32_t overlapping;
 static bool abandon;
 static bool heap_is_protected;
 
-/* ---- Preparing the marks */
-
-static void count_generation(const struct span *span)
-{
-    size_t *total = span->age >= heap_settings.tenure_age ? &cycle.event.old_bytes
-                    : span->age                           ? &cycle.event.survivor_bytes
-                                                          : &cycle.event.young_bytes;
-    *total += span_bytes(span);
-}
-
-static void unmark_everything(bool heap_locked)
-{
-    verify_forget_scans();
-    cards_clear();
-    FOR_EACH_SPAN(span) {
-        struct lock *lock = heap_locked ? NULL : span_lock(span);
-        if (lock || heap_locked) {
-            count_generation(span);
-            mark_clear_span(span);
-        }
-        if (lock)
-            lock_release(lock);
-    }
-}
-
-static bool is_old(struct span *span)
-{
-    return span->age >= heap_settings.tenure_age;
-}
-
-static void unmark_young(void)
-{
-    FOR_EACH_SPAN(span) {
-        count_generation(span);
-        if (!is_old(span))
-            cycle.outcome.unmarked_bytes += mark_clear_span(span);
-    }
-}
+/* ---- Which spans the barrier watches */
 
 static bool any_span(struct span *span)
 {
@@ -152,18 +116,18 @@ static enum progress queue_roots(const struct stopped_world *world, uint64_t dea
     if (!tracked && (cycle.outcome.minor || !first)) {
         cycle.outcome.minor = cycle.outcome.overlapped = false;
         mark_begin();
-        unmark_everything(true);
+        generations_unmark_all(&cycle.event, true);
     }
     size_t pages = 0;
     bool minor_start = first && cycle.outcome.minor;
     if (minor_start)
-        unmark_young();
+        cycle.outcome.unmarked_bytes += generations_unmark_young(&cycle.event);
     const char *failure = mark_kernel_roots(world);
     if (failure)
         return fail(failure);
     bool cards_done = true;
     if (tracked && (minor_start || !first)) {
-        if (!note_writes(minor_start ? is_old : any_span, &pages))
+        if (!note_writes(minor_start ? generation_is_old : any_span, &pages))
             return fail(NO_MEMORY);
         cycle.outcome.written_pages += cards_faulted_pages();
         cards_done = cards_scan(minor_start ? age_to_remember() : 0, deadline);
@@ -371,7 +335,7 @@ static void conclude(void)
 static void begin(void)
 {
     if (!cycle.outcome.minor)
-        unmark_everything(false);
+        generations_unmark_all(&cycle.event, false);
     cycle.progress = mark_begin() ? attempt() : fail(NO_MEMORY);
 }
 

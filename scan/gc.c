@@ -4,15 +4,11 @@
 #include "heap/declarations.h"
 #include "heap/heap.h"
 #include "heap/os/clock.h"
-#include "heap/os/fpu.h"
 #include "heap/os/memory.h"
 #include "heap/os/sandbox.h"
-#include "heap/sweep.h"
-#include "scan/assess/ledger.h"
+#include "scan/collector.h"
 #include "scan/copy/compaction.h"
-#include "scan/copy/quarantine.h"
 #include "scan/cycle.h"
-#include "scan/roots/pages.h"
 #include "scan/roots/pins.h"
 #include "scan/threads/helper.h"
 
@@ -30,12 +26,6 @@
 /* Collections at the limit that leave under this share of it free are thrashing. */
 enum { USEFUL_SHARE = 50, THRASHINGS_TOLERATED = 3 };
 
-static const char *declined;
-static bool sweep_pending;
-/* This thread has collector_lock, and may have come back in through libc or a signal handler. */
-static THREAD_LOCAL bool inside;
-static THREAD_LOCAL uint32_t programs_fpu;
-
 void gc_start(void)
 {
     world_claim_process();
@@ -47,100 +37,7 @@ void gc_start(void)
 
 void gc_decline(const char *reason)
 {
-    store_release(&declined, reason);
-    store_relaxed(&pins_wanted, false);
-}
-
-static void forget_parent(void)
-{
-    world_claim_process();
-    threads_forget_others();
-    helpers_forget();
-    pages_forget_pagemap();
-    pins_after_fork();
-    compaction_after_fork();
-    cycle_after_fork();
-    if (gc_settings.assessing) {
-        ledger_after_fork();
-        probes_start();
-    }
-}
-
-/* False in a vfork child, which must leave the parent's collector alone. */
-static bool process_is_ours(void)
-{
-    enum lineage lineage = world_lineage();
-    if (lineage == LINEAGE_FORKED) {
-        if (cycle_overlaps())
-            gc_decline("the process was forked, unseen, in the middle of a collection");
-        collector_lock = (struct lock){0};
-        forget_parent();
-    }
-    return lineage != LINEAGE_SHARES_MEMORY;
-}
-
-/* Waits for other threads' stops and sweeps, but for a concurrent mark only to end it. */
-static bool enter(uint64_t deadline, bool end_overlap)
-{
-    if (inside || !process_is_ours())
-        return false;
-    inside = true;
-    while (!lock_try(&collector_lock)) {
-        if (end_overlap)
-            cycle_abandon();
-        if ((!end_overlap && cycle_overlaps()) || clock_now() > deadline)
-            return inside = false;
-        if (lock_acquire_by(&collector_lock, clock_now() + MILLISECOND / 2))
-            break;
-    }
-    programs_fpu = fpu_borrow();
-    return true;
-}
-
-static void step_out(void)
-{
-    fpu_return(programs_fpu);
-    inside = false;
-}
-
-static void leave(void)
-{
-    lock_release(&collector_lock);
-    step_out();
-}
-
-static void sweep_on_own_stack(void *bytes)
-{
-    if (sweep_some(*(size_t *)bytes)) {
-        sweep_pending = false;
-        quarantine_expire();
-        if (gc_settings.copy_stress && !load_relaxed(&declined))
-            compaction_force();
-        policy_after_sweep();
-    }
-}
-
-/* On the program's stack, a sweep would leave addresses behind that keep blocks alive. */
-static void sweep(size_t bytes)
-{
-    /* A hidden block that is freed before its sweep would go unnoticed. */
-    if (gc_settings.assessing)
-        bytes = SIZE_MAX;
-    if (sweep_pending && !world_enter(sweep_on_own_stack, &bytes))
-        sweep_on_own_stack(&bytes);
-}
-
-/* False if a helper has taken over, lock and all. */
-static bool collect(struct plan plan)
-{
-    sweep_pending = true;
-    const char *reason = load_acquire(&declined);
-    if (reason)
-        cycle_skip(plan.cause, reason);
-    if (reason || cycle_run(plan))
-        return true;
-    step_out();
-    return false;
+    collector_decline(reason);
 }
 
 static void throttle(size_t request_bytes)
@@ -160,36 +57,36 @@ void gc_make_room(size_t request_bytes)
 {
     if (!gc_settings.reclaim)
         return;
-    if (!enter(FOREVER, false)) {
+    if (!collector_enter(FOREVER, false)) {
         if (cycle_overlaps())
             throttle(request_bytes);
         return;
     }
     size_t step = size_max(SWEEP_STEP_BYTES, size_min(request_bytes, SIZE_MAX / 64) * 64);
     /* Another thread may have made room meanwhile. */
-    if (!sweep_pending && !heap_within_budget(request_bytes) &&
-        policy_wants_collection(request_bytes) && !collect(policy_plan(request_bytes)))
+    if (!collector_sweep_is_pending() && !heap_within_budget(request_bytes) &&
+        policy_wants_collection(request_bytes) && !collector_collect(policy_plan(request_bytes)))
         return;
-    sweep(step);
-    leave();
+    collector_sweep(step);
+    collector_leave();
 }
 
 static bool collect_fully(struct plan plan)
 {
     uint64_t before = gc_stats_read().major;
-    sweep(SIZE_MAX);
-    collect(plan);
-    sweep(SIZE_MAX);
+    collector_sweep(SIZE_MAX);
+    collector_collect(plan);
+    collector_sweep(SIZE_MAX);
     return gc_stats_read().major > before;
 }
 
 bool gc_collect(const char *cause, uint64_t deadline)
 {
-    if (!gc_settings.reclaim || !enter(deadline, true))
+    if (!gc_settings.reclaim || !collector_enter(deadline, true))
         return false;
     bool completed = collect_fully(policy_plan_full(cause));
     heap_purge_idle();
-    leave();
+    collector_leave();
     return completed;
 }
 
@@ -214,7 +111,7 @@ static bool recover(size_t request_bytes, bool clears_soft)
     size_t max = heap_settings.max_bytes;
     size_t limit = size_min(max, load_relaxed(&heap_usage.bytes) + request_bytes);
     if (request_bytes >= size_min(max, HEAP_END - HEAP_START) || !gc_settings.reclaim ||
-        !enter(FOREVER, true))
+        !collector_enter(FOREVER, true))
         return false;
     struct plan plan = policy_plan_full(limit == max ? "max-heap" : "out-of-memory");
     plan.clears_soft = clears_soft;
@@ -223,7 +120,7 @@ static bool recover(size_t request_bytes, bool clears_soft)
     if (completed && load_relaxed(&heap_usage.held_bytes) > heap_settings.probation_bytes)
         collect_fully(plan);
     bool hopeful = completed && !is_thrashing(limit);
-    leave();
+    collector_leave();
     return hopeful;
 }
 
@@ -239,16 +136,16 @@ bool gc_clear_soft_references(size_t request_bytes)
 
 void gc_torture(void)
 {
-    if (!gc_settings.reclaim || !enter(FOREVER, false))
+    if (!gc_settings.reclaim || !collector_enter(FOREVER, false))
         return;
-    sweep(SIZE_MAX);
-    if (collect(policy_plan_torture()))
-        leave();
+    collector_sweep(SIZE_MAX);
+    if (collector_collect(policy_plan_torture()))
+        collector_leave();
 }
 
 void gc_probe_within_world(enum probe_cause cause)
 {
-    probe_run(cause, load_acquire(&declined));
+    probe_run(cause, collector_declined());
 }
 
 static void probe_on_own_stack(void *cause)
@@ -258,12 +155,12 @@ static void probe_on_own_stack(void *cause)
 
 void gc_probe(enum probe_cause cause)
 {
-    if (!enter(0, false))
+    if (!collector_enter(0, false))
         return;
     /* Another thread may have just made one. */
     if (probe_is_due(clock_now()))
         world_enter(probe_on_own_stack, &cause);
-    leave();
+    collector_leave();
 }
 
 bool gc_is_concurrent(void)
@@ -273,7 +170,7 @@ bool gc_is_concurrent(void)
 
 bool gc_wants_ticks(void)
 {
-    return gc_settings.reclaim && !load_relaxed(&declined) &&
+    return gc_settings.reclaim && !collector_declined() &&
            (policy_idle_may_pay() || compaction_may_pay());
 }
 
@@ -292,23 +189,23 @@ static bool has_gone_idle(void)
 
 uint64_t gc_tick(void)
 {
-    if (!enter(0, false))
+    if (!collector_enter(0, false))
         return IDLE_TIME / 8;
     uint64_t delay = 0;
     if (policy_idle_may_pay() && !has_gone_idle()) {
         delay = IDLE_TIME;
     } else if (policy_idle_may_pay()) {
-        sweep(SIZE_MAX);
-        if (policy_idle_work_due() && !collect(policy_plan_major("idle")))
+        collector_sweep(SIZE_MAX);
+        if (policy_idle_work_due() && !collector_collect(policy_plan_major("idle")))
             return IDLE_TIME / 8;
-        sweep(SIZE_MAX);
+        collector_sweep(SIZE_MAX);
         heap_purge_idle();
     }
     /* Garbage that is not yet swept would be copied along. */
     if (compaction_may_pay())
-        sweep(SIZE_MAX);
-    uint64_t wait = load_relaxed(&declined) ? 0 : compaction_tick();
-    leave();
+        collector_sweep(SIZE_MAX);
+    uint64_t wait = collector_declined() ? 0 : compaction_tick();
+    collector_leave();
     return wait && (!delay || wait < delay) ? wait : delay;
 }
 
@@ -323,7 +220,7 @@ bool gc_yield_mappings(void)
 
 bool gc_exclude(void)
 {
-    if (!enter(clock_now() + EXCLUSION_PATIENCE, true))
+    if (!collector_enter(clock_now() + EXCLUSION_PATIENCE, true))
         return false;
     helpers_await_exit();
     return true;
@@ -331,7 +228,7 @@ bool gc_exclude(void)
 
 void gc_admit(void)
 {
-    leave();
+    collector_leave();
 }
 
 struct fork_locks gc_before_fork(void)
@@ -351,7 +248,7 @@ void gc_after_fork(struct fork_locks locks, bool in_child)
     if (locks.heap)
         heap_unlock_all();
     if (in_child)
-        forget_parent();
+        collector_forget_parent();
     if (in_child && locks.threads && locks.heap)
         threads_reap(true);
     if (locks.threads)
