@@ -3,9 +3,6 @@
 
 #include "cli/reports/words.h"
 
-#define KIND(kind) (1U << (kind))
-#define LEAK_KINDS (KIND(SITE_FIRST_ASSESSED) - 1)
-
 /* "open_basket (shop.c:12)" */
 const char *head_text(struct stack stack);
 

@@ -1,7 +1,7 @@
 /* Calls that leave a pointer with the kernel where it cannot be read back. Each pins after the call
  * has succeeded: until then the pointer is still in the caller's memory, and only then is that
  * memory known to be readable. */
-#include "heap/os/clock.h"
+#include "heap/os/sys.h"
 #include "preload/calls/call.h"
 #include "preload/threads.h"
 #include "scan/copy/compaction.h"

@@ -49,6 +49,10 @@ enum site_kind {
     SITE_FIRST_ASSESSED = SITE_HIDDEN,
 };
 
+/* Sets of kinds. */
+#define KIND(kind) (1U << (kind))
+#define LEAK_KINDS (KIND(SITE_FIRST_ASSESSED) - 1)
+
 static const char *const site_kind_names[] = {"direct",    "indirect",           "possible",
                                               "reachable", "reclaimed",          "hidden",
                                               "retained",  "written_after_free", "freed_twice"};

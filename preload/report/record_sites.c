@@ -106,8 +106,6 @@ static void write_causes(const struct surveyed_site *site, bool spelled_out)
     }
 }
 
-#define KIND(kind) (1U << (kind))
-
 static void write_list(const struct survey *survey, const char *key, unsigned kinds,
                        bool spelled_out)
 {
@@ -136,8 +134,7 @@ void record_sites_write_assessed(const struct survey *survey, bool spelled_out)
 
 void record_sites_write(const struct survey *survey, bool spelled_out, bool named)
 {
-    unsigned leaks = (KIND(SITE_FIRST_ASSESSED) - 1) & ~KIND(SITE_REACHABLE);
-    write_list(survey, "sites", leaks, spelled_out);
+    write_list(survey, "sites", LEAK_KINDS & ~KIND(SITE_REACHABLE), spelled_out);
     write_list(survey, "reachable_sites", KIND(SITE_REACHABLE), false);
     writer_format(",\n \"frame_table\": [");
     for (uint32_t index = 0; index < listed_count; index++) {

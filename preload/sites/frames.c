@@ -3,7 +3,7 @@
 #include "heap/os/image.h"
 #include "heap/os/memory.h"
 #include "preload/sites/tables_lock.h"
-#include "scan/leaks/hash.h"
+#include "scan/hash.h"
 
 enum { BUCKET_BITS = 14 };
 

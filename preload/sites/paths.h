@@ -9,7 +9,7 @@
  * Anyone may look up; writers hold tables_lock. */
 #pragma once
 
-#include "scan/leaks/hash.h"
+#include "scan/hash.h"
 
 /* A check holds a word's index from the stack pointer above the value expected there. */
 #define CHECK_VALUE_BITS 47

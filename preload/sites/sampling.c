@@ -2,7 +2,7 @@
 
 #include "heap/os/memory.h"
 #include "preload/options/options.h"
-#include "scan/leaks/hash.h"
+#include "scan/hash.h"
 
 static struct area reclaimed = {.limit = 4 * GIB};
 static uint64_t draws;

@@ -73,8 +73,7 @@ bool quarantine_take(struct span *span, const uint64_t *vacated)
     store_relaxed(&span->fast_owner, NULL);
     for (size_t word = 0; word < span_word_count(span); word++) {
         /* Dead neighbours come along, or hardly a page could be sealed. */
-        uint64_t dead =
-            span_word_allocated(span, word) & ~span->bits[word].marked & ~span->shared[word].held;
+        uint64_t dead = span_word_dead(span, word);
         uint64_t slots = entry->slots[word] = vacated[word] | dead;
         add_relaxed(&heap_usage.garbage_bytes, bit_count(dead & ~vacated[word]) * span->slot_bytes);
         add_relaxed(&heap_usage.reclaimed_bytes,

@@ -31,7 +31,7 @@ static struct local_heap *arenas[AGE_LIMIT];
 
 static uint64_t survivors_in(const struct span *span, size_t word)
 {
-    return span->bits[word].marked & span_word_allocated(span, word) & ~span->shared[word].held;
+    return span_word_live(span, word) & ~span->shared[word].held;
 }
 
 static bool has_survivors(const struct span *span)

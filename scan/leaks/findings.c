@@ -1,7 +1,7 @@
 #include "scan/leaks/findings.h"
 
 #include "heap/os/memory.h"
-#include "scan/leaks/hash.h"
+#include "scan/hash.h"
 
 #include <string.h>
 

@@ -1,6 +1,7 @@
 #include "scan/roots/added.h"
 
 #include "heap/declarations.h"
+#include "scan/hash.h"
 
 #include <string.h>
 
@@ -31,8 +32,8 @@ static bool stands(const struct entry *entry)
 
 static uint32_t *bucket_for(struct range range)
 {
-    uint64_t hash = (range.start + range_bytes(range) * 0xff51afd7ed558ccd) * 0x9e3779b97f4a7c15;
-    return (uint32_t *)buckets.bytes + (hash >> (64 - __builtin_ctzll(capacity)));
+    uint64_t key = range.start + range_bytes(range) * 0xff51afd7ed558ccd;
+    return (uint32_t *)buckets.bytes + hash_to_bits(key, __builtin_ctzll(capacity));
 }
 
 static struct entry *append(struct entry entry)

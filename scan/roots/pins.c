@@ -5,6 +5,7 @@
 #include "heap/os/proc.h"
 #include "heap/os/sys.h"
 #include "heap/settings.h"
+#include "scan/hash.h"
 #include "scan/mark/filter.h"
 #include "scan/roots/descriptors.h"
 
@@ -43,7 +44,7 @@ static struct pin *pins(void)
 
 static size_t hash(enum pin_holder holder, uint64_t key)
 {
-    return (key + holder) * 0x9e3779b97f4a7c15 >> 40;
+    return hash_to_bits(key + holder, 24);
 }
 
 static uint32_t *bucket_for(enum pin_holder holder, uint64_t name)
