@@ -3,11 +3,10 @@
 
 #include "heap/span.h"
 
-/* Of the first `prefix_bytes` of each slot. It means nothing once the span is altered, since its
- * pages may then be unreadable, or missing in the child of a fork. */
+/* Of the first `prefix_bytes` of each slot. It means nothing unless the span is readable. */
 INLINE uint64_t slots_checksum(struct span *span, size_t word, uint64_t slots, size_t prefix_bytes)
 {
-    if (load_relaxed(&span->altered))
+    if (!span_is_readable(span))
         return 0;
     typedef uint64_t pair __attribute__((vector_size(GRANULE_BYTES)));
     size_t pairs = size_min(span->slot_bytes, prefix_bytes) / sizeof(pair);

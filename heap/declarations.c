@@ -309,8 +309,7 @@ void declarations_end_unmarked(void)
     for (uint32_t number = 1; number <= declarations.last_record; number++) {
         uintptr_t start = record_at(number)->start;
         struct block block;
-        if (start && block_find(start, &block) &&
-            !(block.span->bits[block.slot / 64].marked & slot_bit(block.slot)))
+        if (start && block_find(start, &block) && !block_is_marked(block))
             end_record(block, COLLECTED);
     }
 }

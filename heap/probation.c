@@ -19,7 +19,8 @@ struct entry {
     uint8_t size_class;
 };
 
-struct lock probation_lock;
+/* The innermost lock. */
+static struct lock probation_lock;
 
 /* Oldest first. Entries are added and removed under probation_lock. Those that are there belong to
  * probation_settle(). */
@@ -141,8 +142,7 @@ static void take_step(struct entry *entry, struct span *span, enum step step)
 {
     uint64_t reappeared = span->bits[entry->word].marked & entry->slots;
     if (!probation_spares(entry->size_class) && (step == AUDIT || reappeared) &&
-        !load_relaxed(&span->altered) &&
-        checksum(span, entry->word, entry->slots) != entry->checksum)
+        span_is_readable(span) && checksum(span, entry->word, entry->slots) != entry->checksum)
         spare(span, "wrote to");
     if (probation_spares(entry->size_class)) {
         let_go(span, entry->word, entry->slots);

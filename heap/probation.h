@@ -7,9 +7,6 @@
 #include "heap/os/lock.h"
 #include "heap/span.h"
 
-/* The innermost lock. */
-extern struct lock probation_lock;
-
 /* Holds slots that a sweep found dead. The caller holds the span's lock. */
 void probation_hold(struct span *span, size_t word, uint64_t slots);
 

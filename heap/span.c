@@ -15,7 +15,8 @@
 #define FIXED_START_BITS ((uintptr_t)0x0120000000)
 
 struct heap_range heap_range;
-struct lock span_table_lock;
+/* Guards the two tables and the storage for bits. Innermost but for the probation lock. */
+static struct lock span_table_lock;
 
 static struct area span_area = {UNIT_LIMIT * sizeof(struct span), (char *)SPAN_TABLE, 0};
 static struct area head_area = {UNIT_LIMIT * sizeof(uint32_t), (char *)HEAD_TABLE, 0};

@@ -117,9 +117,6 @@ void span_publish(struct span *span);
 void span_destroy(struct span *span);
 void span_set_units(struct span *span, size_t unit_count);
 
-/* Guards the two tables and the storage for bits. Innermost but for the probation lock. */
-extern struct lock span_table_lock;
-
 /* The next span in address order after `after`, which may be NULL or destroyed. */
 struct span *span_next(const struct span *after);
 #define FOR_EACH_SPAN(span) for (struct span *span = span_next(NULL); span; span = span_next(span))
@@ -155,6 +152,12 @@ INLINE bool span_is_sparse(const struct span *span)
 {
     uint8_t since = load_relaxed(&span->sparse_since);
     return since != NOT_SPARSE && since != COMPACTED;
+}
+
+/* Otherwise its pages may be protected, or missing in the child of a fork. */
+INLINE bool span_is_readable(const struct span *span)
+{
+    return !(load_relaxed(&span->altered) & ALTERED_MAPPING);
 }
 
 INLINE size_t span_word_count(const struct span *span)
@@ -203,6 +206,11 @@ INLINE uintptr_t block_start(struct block block)
 INLINE bool block_is_allocated(struct block block)
 {
     return !(span_word_unallocated(block.span, block.slot / 64) & slot_bit(block.slot));
+}
+
+INLINE bool block_is_marked(struct block block)
+{
+    return block.span->bits[block.slot / 64].marked & slot_bit(block.slot);
 }
 
 INLINE bool block_is_held(struct block block)

@@ -11,8 +11,8 @@
 
 #define CHUNK_BYTES HUGE_PAGE_BYTES
 #define CHUNK_UNITS (CHUNK_BYTES / UNIT_BYTES)
-#define HUGE_PAGES_FROM_BYTES (4 * MIB)
-/* A program that leaks is kept small. */
+#define HUGE_PAGES_FROM_BYTES (8 * MIB)
+/* A program that leaks is kept small. The first collection tells, at 8 MiB. */
 #define HUGE_PAGES_WITH_LEAKS_FROM_BYTES (16 * MIB)
 /* Clearing one takes some 50 microseconds. */
 #define SLOW_HUGE_FAULT_TIME (3 * MILLISECOND / 2)

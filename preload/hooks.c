@@ -8,6 +8,7 @@
 #include "preload/sites/live_state.h"
 #include "preload/sites/modules.h"
 #include "preload/threads.h"
+#include "scan/assess/ledger.h"
 #include "scan/gc.h"
 
 /* Requests are repeated until they are answered, since one may come at a bad moment. */
@@ -87,8 +88,18 @@ void hooks_before_confinement(void)
         run_alone(open_outputs, NULL);
 }
 
+static void report_hidden(void *unused)
+{
+    (void)unused;
+    report_hidden_before_exec();
+}
+
 void hooks_around_exec(bool before)
 {
+    /* A search along PATH tries many times. */
+    static bool reported;
+    if (before && !reported && load_relaxed(&ledger.any_hidden))
+        reported = world_enter(report_hidden, NULL);
     log_around_exec(before);
     report_around_exec(before);
 }

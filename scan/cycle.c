@@ -24,6 +24,7 @@
 enum { MOST_ATTEMPTS = 5, MOST_PRECLEANS = 8, FEW_PAGES = 128 };
 
 #define TRIAL_TIME (3 * MILLISECOND)
+#define TIDYING_GRACE_BYTES (32 * MIB)
 /* Lifting protection takes some 10 ms for each GiB. */
 #define QUICKLY_UNTRACKED_BYTES (128 * MIB)
 
@@ -374,7 +375,7 @@ static void carry_on_as_helper(void *unused)
     /* The heap is past its target, but the program need not wait for the tidying up, unless this
      * thread is starved. */
     size_t demand = heap_demand(0);
-    store_relaxed(&heap_settings.budget_bytes, demand + demand / 8);
+    store_relaxed(&heap_settings.budget_bytes, demand + size_min(demand / 8, TIDYING_GRACE_BYTES));
     conclude();
     end_overlap();
     lock_release(&collector_lock);

@@ -171,7 +171,7 @@ bool gc_is_concurrent(void)
 bool gc_wants_ticks(void)
 {
     return gc_settings.reclaim && !collector_declined() &&
-           (policy_idle_may_pay() || compaction_may_pay());
+           (gc_settings.assessing || policy_idle_may_pay() || compaction_may_pay());
 }
 
 /* Whether next to nothing has been allocated for a while. */
@@ -189,6 +189,11 @@ static bool has_gone_idle(void)
 
 uint64_t gc_tick(void)
 {
+    /* An assessment has no memory to save by collecting while idle, and never compacts. */
+    if (gc_settings.assessing) {
+        gc_probe(PROBE_TICK);
+        return probe_wait_for_tick();
+    }
     if (!collector_enter(0, false))
         return IDLE_TIME / 8;
     uint64_t delay = 0;

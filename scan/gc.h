@@ -35,7 +35,7 @@ void gc_probe_within_world(enum probe_cause cause);
 bool gc_is_concurrent(void);
 
 /* Whether there may soon be work that no allocation will set off: a collection when the program
- * goes idle, or compaction. Takes no lock. */
+ * goes idle, compaction, or a probe. Takes no lock. */
 bool gc_wants_ticks(void);
 
 /* Does that work if it is due. Returns the time until it should be called again, or 0. */

@@ -13,7 +13,8 @@
 static const char shape_text[] = AS_TEXT({
     "reasons": [""], "unconfirmed_bytes": 0, "retained_bytes": 0,
     "evidence": {"collections": 0, "allocated_bytes": 0, "allocated_blocks": 0, "freed_bytes": 0,
-                 "freed_blocks": 0, "checked_bytes": 0, "checked_blocks": 0, "pool_bytes": 0},
+                 "freed_blocks": 0, "checked_bytes": 0, "checked_blocks": 0, "pool_bytes": 0,
+                 "sheltered_blocks": 0},
     "cost": {"run_ms": 0, "explicit_peak_bytes": 0, "pause_ms": {"*": 0},
              "promptness_ms": {"*": 0}, "projected": {"*": 0}},
     "survival": [{"age_bytes": 0, "share": 0}],

@@ -91,6 +91,14 @@ static void tune_ignoring(struct advice *advice)
     }
 }
 
+static bool is_any_sheltered(const struct report *report)
+{
+    FOR_EACH_ITEM(process, report->processes)
+        if (figure(process->assessment, "evidence.sheltered_blocks") > 0)
+            return true;
+    return false;
+}
+
 static void advise_safe(struct advice *advice)
 {
     const struct report *report = advice->report;
@@ -100,10 +108,15 @@ static void advise_safe(struct advice *advice)
     /* A difference is the cure, not a failure, where only the run on glibc went wrong. */
     bool broke = figure(comparison, "ignore.status") != figure(comparison, "glibc.status") &&
                  figure(comparison, "ignore.status") > 0;
-    bool ignores = misuses_free && !broke;
+    bool sheltered = is_any_sheltered(report);
+    bool ignores = (misuses_free && !broke) || sheltered;
     advice->command =
         formatted("run%s%s", ignores ? " --free=ignore" : "", report->launch.policy ?: "");
-    if (ignores) {
+    if (sheltered) {
+        BECAUSE(advice, "Some blocks that the program still needed were reached only through freed "
+                        "ones. With free honoured, a collector would take them.");
+        tune_ignoring(advice);
+    } else if (ignores) {
         BECAUSE(advice, "The program uses blocks that it has freed. With free ignored, they stay "
                         "valid while it can reach them.");
         tune_ignoring(advice);

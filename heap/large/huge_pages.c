@@ -29,7 +29,7 @@ static bool was_filled(const struct span *span)
 void huge_pages_learn_from(const struct span *span)
 {
     if (span->slot_bytes >= LEAST_TELLING_BYTES && credit_bytes < MOST_CREDIT_BYTES &&
-        !span->altered && was_filled(span))
+        span_is_readable(span) && was_filled(span))
         credit_bytes =
             size_min(credit_bytes + CREDIT_PER_BYTE * span->slot_bytes, MOST_CREDIT_BYTES);
 }

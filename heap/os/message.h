@@ -15,7 +15,6 @@ _Noreturn void message_abort(const char *format, ...) __attribute__((format(prin
 #define DUSTPAN_CHECKING 0
 #endif
 
-/* An invariant. CHECK always runs; SLOW_CHECK runs in the checking build. */
+/* An invariant, which every build checks. */
 #define CHECK(truth) \
     (likely(truth) ? (void)0 : message_abort("internal error at %s:%d", __FILE__, __LINE__))
-#define SLOW_CHECK(truth) CHECK(!DUSTPAN_CHECKING || (truth))

@@ -1,6 +1,7 @@
 #include "preload/assess/watch.h"
 
 #include "heap/os/clock.h"
+#include "preload/signals/ticker.h"
 #include "preload/sites/capture.h"
 #include "preload/sites/sites.h"
 #include "preload/threads.h"
@@ -41,6 +42,7 @@ static NOINLINE void probe_if_due(enum probe_cause cause, uint64_t now)
     if (!probe_is_due(now) || !threads_attach())
         return;
     gc_probe(cause);
+    ticker_watch();
     sites_wipe_stack(WIPE_DEEP);
 }
 
@@ -86,11 +88,24 @@ void watch_moved(struct block block)
     count_free(own_account(), block);
 }
 
+/* Where marks are dear and blocks die young, a short run could end with no free checked. This holds
+ * each time that the frees have grown fourfold without many being so. */
+static bool lacks_evidence(struct account *account)
+{
+    if (account->checked.blocks >= EARLY_FREES ||
+        account->freed.blocks < account->evidence_due_at + EARLY_FREES)
+        return false;
+    account->evidence_due_at = 4 * account->freed.blocks;
+    return true;
+}
+
 void watch_free(void *pointer, uintptr_t caller)
 {
     struct account *account = own_account();
     bool stamped = comes_round(&account->unstamped_frees, FREES_PER_STAMP);
     uint64_t now = 0;
+    if (unlikely(stamped) && lacks_evidence(account))
+        probe_hasten();
     /* A program that builds first and frees last is caught as it begins to free. */
     if (unlikely(stamped || account->freed.blocks < EARLY_FREES))
         probe_if_due(PROBE_FREE, now = clock_now());

@@ -12,10 +12,12 @@
 /* A system call spoils the prediction of returns, so each frame of ours around a small transfer
  * costs a twentieth of it. Where nothing is to be noted and no signal of ours is in sight, these
  * leave none. One that comes all the same is dealt with as for any call that is not wrapped. */
-INLINE bool goes_direct(call_handler *handler)
+INLINE bool goes_direct(long number)
 {
-    return (handler == call_send || handler == call_receive) && __libc_single_threaded &&
-           !load_relaxed(&process_has_sockets) && !ticker_is_armed() && !gc_is_concurrent();
+    return (number == SYS_read || number == SYS_write || number == SYS_readv ||
+            number == SYS_writev) &&
+           __libc_single_threaded && !load_relaxed(&process_has_sockets) && !ticker_is_armed() &&
+           !gc_is_concurrent();
 }
 
 typedef long libc_function(long a, long b, long c, long d, long e, long f);
@@ -25,7 +27,7 @@ typedef long libc_function(long a, long b, long c, long d, long e, long f);
     long wrap_##function(long a, long b, long c, long d, long e, long f)                \
     {                                                                                   \
         struct next *next = NEXT_RECORD(function);                                      \
-        if (goes_direct(handler) && next->address && next->in_libc)                     \
+        if (goes_direct(SYS_##name) && next->address && next->in_libc)                  \
             return ((libc_function *)next->address)(a, b, c, d, e, f);                  \
         return handler(&(struct call){SYS_##name, {a, b, c, d, e, f}, next});           \
     }

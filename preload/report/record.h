@@ -4,7 +4,7 @@
 #include "preload/leaks/survey.h"
 
 struct record {
-    const char *event; /* "start", "exit", "signal", "snapshot" or "stats" */
+    const char *event; /* "start", "exit", "signal", "exec", "snapshot" or "stats" */
     int signal;
     const struct survey *survey;
     bool compact; /* all frames go by number, even in a file */

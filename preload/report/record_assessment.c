@@ -33,10 +33,11 @@ static void write_evidence(const struct assessment *assessment)
     const struct account *account = &assessment->account;
     writer_format(",\n \"evidence\": {\"collections\": %lu, \"pool_bytes\": %zu,\n  "
                   "\"allocated_bytes\": %zu, \"allocated_blocks\": %zu, \"freed_bytes\": %zu, "
-                  "\"freed_blocks\": %zu, \"checked_bytes\": %zu, \"checked_blocks\": %zu}",
+                  "\"freed_blocks\": %zu, \"checked_bytes\": %zu, \"checked_blocks\": %zu, "
+                  "\"sheltered_blocks\": %zu}",
                   assessment->collections, assessment->pool_bytes, account->allocated.bytes,
                   account->allocated.blocks, account->freed.bytes, account->freed.blocks,
-                  account->checked.bytes, account->checked.blocks);
+                  account->checked.bytes, account->checked.blocks, ledger.sheltered_frees);
 }
 
 static void write_cost(const struct assessment *assessment)

@@ -135,6 +135,14 @@ static void print(const struct survey *survey)
         summary_print(survey, fd);
 }
 
+void report_hidden_before_exec(void)
+{
+    struct survey survey = survey_take(SURVEY_ABSORBED, NULL);
+    if (!send_to_launcher(&(struct record){"exec", 0, &survey}))
+        print(&survey);
+    survey_release();
+}
+
 unsigned report_finish(int signal, const struct live_state *caller)
 {
     if (finished)

@@ -9,6 +9,8 @@ void report_start(void);
 void report_after_fork(void);
 void report_before_confinement(void);
 void report_around_exec(bool before);
+/* What an assessment has proved must outlast the program that proved it. */
+void report_hidden_before_exec(void);
 
 /* Whether report_finish() has anything to do. Needs no lock. */
 bool report_is_wanted(void);

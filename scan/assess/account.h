@@ -18,6 +18,7 @@ struct account {
     uint64_t overhead;          /* time that a run without assessment would not have taken */
     size_t unposted_allocation; /* of the present batch */
     size_t unposted_frees;
+    size_t evidence_due_at; /* in freed blocks */
     unsigned untimed_calls;
     unsigned unstamped_frees;
     size_t next_look_at; /* in allocated bytes: when to see whether a probe is due */

@@ -3,7 +3,7 @@
 #include "heap/declarations.h"
 #include "heap/os/memory.h"
 #include "scan/assess/study.h"
-#include "scan/mark/filter.h"
+#include "scan/mark/contents.h"
 #include "scan/slot_numbers.h"
 
 #define LET_GO UINT32_MAX
@@ -53,8 +53,7 @@ INLINE void drop_reference(const uint8_t *place, uintptr_t address, bool mangled
 static void count_references(struct block block)
 {
     remaining_bytes += block.span->slot_bytes;
-    filter_each_reference((const uint8_t *)block_start(block), block_scanned_bytes(block),
-                          add_reference, &block);
+    contents_each_reference(block_start(block), block_scanned_bytes(block), add_reference, &block);
 }
 
 static void peel_from(struct block first)
@@ -63,8 +62,8 @@ static void peel_from(struct block first)
         let_go(first);
     while (unreferenced_count) {
         struct block block = ((struct block *)unreferenced.bytes)[--unreferenced_count];
-        filter_each_reference((const uint8_t *)block_start(block), block_scanned_bytes(block),
-                              drop_reference, &block);
+        contents_each_reference(block_start(block), block_scanned_bytes(block), drop_reference,
+                                &block);
     }
 }
 

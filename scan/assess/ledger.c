@@ -51,7 +51,7 @@ static void convict(struct block block, enum evidence evidence, uint32_t call_si
 INLINE bool was_written(struct block block, bool freed)
 {
     return ledger_checksum(block, freed) != history_of(block)->checksum &&
-           !load_relaxed(&block.span->altered);
+           span_is_readable(block.span);
 }
 
 INLINE void audit_freed(struct block block)
@@ -75,6 +75,8 @@ NOINLINE void ledger_revive(struct block block, enum evidence evidence, uint32_t
         account->unposted_allocation += block.span->slot_bytes;
     } else if (sweep_let_go(block.span, block.slot / 64, slot_bit(block.slot))) {
         convict(block, evidence, call_site);
+    } else if (history_of(block)->standing == STANDING_SHELTERED) {
+        add_relaxed(&ledger.sheltered_frees, 1);
     }
     *history_of(block) = (struct history){.since = account_clock(account),
                                           .marks_at_birth = (uint8_t)load_relaxed(&ledger.marks)};
@@ -93,8 +95,9 @@ uint64_t ledger_hold_unfreed(struct span *span, size_t word, uint64_t dead)
         account_note_death(&shared_account, history->since, span->slot_bytes);
         history->checksum = ledger_checksum(block, false);
         /* A free that comes just now wins. */
-        uint8_t live = STANDING_LIVE;
-        if (!__atomic_compare_exchange_n(&history->standing, &live, STANDING_DEAD, false,
+        uint8_t live = load_relaxed(&history->standing);
+        if (live > STANDING_SHELTERED ||
+            !__atomic_compare_exchange_n(&history->standing, &live, STANDING_DEAD, false,
                                          __ATOMIC_RELAXED, __ATOMIC_RELAXED))
             sweep_let_go(span, word, slot_bit(bit));
     }

@@ -6,9 +6,11 @@
 #include "heap/checksum.h"
 #include "scan/assess/account.h"
 #include "scan/assess/histogram.h"
+#include "scan/hash.h"
 
 enum standing {
     STANDING_LIVE,
+    STANDING_SHELTERED, /* live, but once reached only through freed blocks */
     STANDING_FREED,
     STANDING_FREED_AND_WRITTEN,
     /* These are held. */
@@ -53,6 +55,7 @@ struct site_record {
 extern struct ledger {
     uint32_t marks; /* completed, by collections and probes */
     bool any_hidden;
+    size_t sheltered_frees; /* each shows a block that would have been lost with free honoured */
     struct histogram promptness;
 } ledger;
 
@@ -81,7 +84,7 @@ INLINE uint16_t ledger_checksum(struct block block, bool freed)
     /* Every block is freed, so few bytes must do. */
     size_t prefix_bytes = freed ? 16 * KIB : HELD_PREFIX_BYTES;
     uint64_t sum = slots_checksum(block.span, block.slot / 64, slot_bit(block.slot), prefix_bytes);
-    return (uint16_t)(sum * 0x9e3779b97f4a7c15 >> 48);
+    return (uint16_t)hash_to_bits(sum, 16);
 }
 
 /* In steps of 4 microseconds, and never 0. */

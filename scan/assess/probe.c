@@ -13,6 +13,8 @@
 enum { FIRST_SPACING = 20, SPACING_PER_SECOND = 4, WIDEST_SPACING = 200 };
 /* What the dearer passes may take beyond their share. */
 #define STUDY_CREDIT (20 * MILLISECOND)
+#define SHORTEST_TICK (100 * MILLISECOND)
+#define LONGEST_TICK (10 * SECOND)
 #define NOTABLE_RETENTION_BYTES (64 * KIB)
 
 struct study study BULKY;
@@ -24,7 +26,7 @@ static size_t due_clock = SIZE_MAX;
 static size_t due_heap_bytes = SIZE_MAX;
 static size_t first_clock;
 static uint64_t study_time;
-static double study_time_per_byte;
+static double study_time_per_byte = 1;
 static struct area saved_marks = {.limit = 16 * GIB};
 
 void probes_start(void)
@@ -41,6 +43,24 @@ bool probe_is_due(uint64_t now)
     return now >= load_relaxed(&due_at) ||
            load_relaxed(&traffic.clock) >= load_relaxed(&due_clock) ||
            load_relaxed(&heap_usage.bytes) >= load_relaxed(&due_heap_bytes);
+}
+
+void probe_hasten(void)
+{
+    enum { MOST_HASTENED = 8 };
+    static unsigned count;
+    if (study.began && add_relaxed(&count, 1) <= MOST_HASTENED)
+        store_relaxed(&due_at, 0);
+}
+
+uint64_t probe_wait_for_tick(void)
+{
+    static uint64_t wait;
+    static size_t clock_before;
+    size_t clock = load_relaxed(&traffic.clock) + load_relaxed(&traffic.freed_bytes);
+    wait = clock == clock_before && wait ? size_min(2 * wait, LONGEST_TICK) : SHORTEST_TICK;
+    clock_before = clock;
+    return size_max(wait, size_minus(load_relaxed(&due_at), clock_now()));
 }
 
 static uint64_t spacing(uint64_t now)
@@ -75,6 +95,18 @@ static void restore_marks(void)
         }
 }
 
+/* The verdict depends on it, so where large blocks are most of the heap it is done whatever it
+ * costs, each time that the run's length has doubled. */
+static bool must_look_for_pools(uint64_t now)
+{
+    static uint64_t due;
+    if (now < due ||
+        heap_usage.large_bytes < size_minus(heap_usage.bytes, heap_usage.held_bytes) / 3)
+        return false;
+    due = now + (now - study.began);
+    return true;
+}
+
 /* Returns the time that the dearer passes took. */
 static uint64_t study_closely(const struct stopped_world *world, size_t root_bytes)
 {
@@ -82,7 +114,8 @@ static uint64_t study_closely(const struct stopped_world *world, size_t root_byt
     study.retained_bytes = size_max(study.retained_bytes, retained);
 
     uint64_t began = clock_now();
-    size_t work = size_minus(heap_usage.bytes, heap_usage.held_bytes) + root_bytes + MIB;
+    size_t work = size_minus(heap_usage.bytes, heap_usage.held_bytes + mark_leader.absent_bytes) +
+                  root_bytes + MIB;
     bool affordable = study_time + (uint64_t)(study_time_per_byte * (double)work) <
                       STUDY_CREDIT + (began - study.began) / spacing(began);
     /* Blocks are weighed by how long they live, so small heaps must not use up the credit. */
@@ -90,7 +123,7 @@ static uint64_t study_closely(const struct stopped_world *world, size_t root_byt
     affordable &= began >= rested_at;
     bool must_explain = retained > 2 * study.traced_retained_bytes + NOTABLE_RETENTION_BYTES &&
                         retained > mark_leader.marked_bytes / 8;
-    if (affordable || must_explain)
+    if (affordable || must_explain || must_look_for_pools(began))
         retention_trace(world);
     if (affordable) {
         mobility_study(world);

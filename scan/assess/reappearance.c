@@ -3,7 +3,7 @@
  * and each probe lowers it a little. */
 #include "heap/declarations.h"
 #include "scan/assess/study.h"
-#include "scan/mark/filter.h"
+#include "scan/mark/contents.h"
 #include "scan/roots/all_roots.h"
 
 enum { SUSPICION_PER_POINTER = 16, PROVEN_SUSPICION = 5 * SUSPICION_PER_POINTER };
@@ -33,14 +33,10 @@ INLINE void weigh(const uint8_t *place, uintptr_t address, bool mangled, const v
     suspect(block, *(const bool *)on_stack);
 }
 
-static void weigh_all(const void *bytes, size_t count, bool on_stack)
-{
-    filter_each_reference(bytes, count, weigh, &on_stack);
-}
-
 static void weigh_root(const struct root *root, struct holder holder)
 {
-    weigh_all(root->contents, range_bytes(root->range), holder.kind != HOLDER_MEMORY);
+    filter_each_reference(root->contents, range_bytes(root->range), weigh,
+                          &(bool){holder.kind != HOLDER_MEMORY});
 }
 
 /* Gives each held block the standing that the marks say, or, unless `settle`, just tells whether
@@ -74,7 +70,7 @@ void reappearance_study(const struct stopped_world *world)
                                  ~span_word_pointer_free(span, word);
                 for (slots &= ~ledger_freed_among(span, word, slots); slots;) {
                     struct range run = span_take_run(span, word, &slots);
-                    weigh_all((const void *)run.start, range_bytes(run), false);
+                    contents_each_reference(run.start, range_bytes(run), weigh, &(bool){false});
                 }
             }
     }

@@ -3,7 +3,7 @@
 #include "heap/os/memory.h"
 #include "heap/sweep.h"
 #include "scan/assess/study.h"
-#include "scan/mark/filter.h"
+#include "scan/mark/contents.h"
 #include "scan/roots/all_roots.h"
 #include "scan/slot_numbers.h"
 
@@ -29,6 +29,8 @@ static struct pending_stack unfreed = {.storage.limit = 32 * GIB};
 static struct pending_stack freed = {.storage.limit = 32 * GIB};
 static struct area retainers = {.limit = 4 * GIB};
 static size_t traced_bytes;
+/* All that the roots reach without passing through a freed block has been seen. */
+static bool past_freed;
 
 static uint64_t retained_in(struct span *span, size_t word)
 {
@@ -94,6 +96,8 @@ static NOINLINE void reach(struct block block, const uint8_t *place, const struc
     if (is_freed) {
         amount_add(&finding_get(finding)->amount, (struct amount){note_requested(block), 1});
         traced_bytes += note_requested(block);
+    } else if (past_freed && history_of(block)->standing == STANDING_LIVE) {
+        history_of(block)->standing = STANDING_SHELTERED;
     }
 }
 
@@ -111,25 +115,22 @@ INLINE void follow(const uint8_t *place, uintptr_t address, bool mangled, const 
     }
 }
 
-static void follow_all(const void *bytes, size_t count, struct source source)
-{
-    filter_each_reference(bytes, count, follow, &source);
-}
-
 static void follow_root(const struct root *root, struct holder holder)
 {
-    follow_all(root->contents, range_bytes(root->range), (struct source){0, root, holder});
+    filter_each_reference(root->contents, range_bytes(root->range), follow,
+                          &(struct source){0, root, holder});
 }
 
 static void drain(void)
 {
     while (unfreed.count || freed.count) {
         struct pending_stack *stack = unfreed.count ? &unfreed : &freed;
+        past_freed |= stack == &freed;
         struct pending next = ((struct pending *)stack->storage.bytes)[--stack->count];
         struct block block;
         if (block_find(next.start, &block))
-            follow_all((const void *)next.start, block_scanned_bytes(block),
-                       (struct source){.parent = next.finding});
+            contents_each_reference(next.start, block_scanned_bytes(block), follow,
+                                    &(struct source){.parent = next.finding});
     }
 }
 
@@ -159,6 +160,7 @@ static size_t pool_bytes(void)
 
 void retention_trace(const struct stopped_world *world)
 {
+    past_freed = false;
     traced_bytes = unfreed.count = freed.count = 0;
     if (slot_array_make(&visits, sizeof(uint32_t)) && !all_roots_visit(world, follow_root)) {
         drain();

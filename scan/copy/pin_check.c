@@ -6,7 +6,7 @@
 #include "heap/os/proc.h"
 #include "heap/os/sys.h"
 #include "heap/probation.h"
-#include "scan/mark/filter.h"
+#include "scan/mark/contents.h"
 #include "scan/roots/all_roots.h"
 #include "scan/roots/pins.h"
 #include "scan/settings.h"
@@ -279,7 +279,7 @@ static void judge_reference(const uint8_t *place, uintptr_t address, bool mangle
 
 void pin_check_contents(struct range range, void (*exact)(uintptr_t *place))
 {
-    filter_each_reference((const uint8_t *)range.start, range_bytes(range), judge_reference, exact);
+    contents_each_reference(range.start, range_bytes(range), judge_reference, exact);
 }
 
 void pin_check_marked(const struct span *span, void (*exact)(uintptr_t *place))

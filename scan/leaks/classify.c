@@ -4,7 +4,7 @@
 #include "heap/os/memory.h"
 #include "scan/assess/ledger.h"
 #include "scan/leaks/interior.h"
-#include "scan/roots/pages.h"
+#include "scan/mark/contents.h"
 #include "scan/settings.h"
 #include "scan/slot_numbers.h"
 
@@ -79,27 +79,10 @@ INLINE void push(const uintptr_t *words, size_t count, uint32_t finding)
         run.out_of_memory = true;
 }
 
-struct sparse_block {
-    struct range block;
-    uint32_t finding;
-};
-
-static void push_pages(struct range pages, bool safe, void *context)
+static void push_part(struct range part, void *finding)
 {
-    (void)safe;
-    const struct sparse_block *whole = context;
-    pages = range_overlap(pages, whole->block);
-    for (uintptr_t at = pages.start; at < pages.end; at += GIB)
-        push((const uintptr_t *)at, size_min(pages.end - at, GIB) / sizeof at, whole->finding);
-}
-
-/* Reading pages that were never touched would cost a fault for each. */
-static void push_sparse(struct range block, uint32_t finding)
-{
-    struct sparse_block whole = {block, finding};
-    struct range pages = {align_down(block.start, PAGE_BYTES), align_up(block.end, PAGE_BYTES)};
-    if (!pages_visit_private(pages, false, push_pages, &whole))
-        push_pages(pages, true, &whole);
+    for (uintptr_t at = part.start; at < part.end; at += GIB)
+        push((const uintptr_t *)at, size_min(part.end - at, GIB) / sizeof at, *(uint32_t *)finding);
 }
 
 INLINE void push_block(struct block block, uint32_t finding)
@@ -107,7 +90,8 @@ INLINE void push_block(struct block block, uint32_t finding)
     size_t bytes = block_is_pointer_free(block) ? 0 : bytes_of(block);
     uintptr_t start = block_start(block);
     if (unlikely(bytes >= SPARSE_BLOCK_BYTES))
-        push_sparse((struct range){start, start + bytes}, finding);
+        contents_visit_touched((struct range){start, start + bytes}, push_part,
+                               &(uint32_t){finding});
     else if (bytes >= sizeof start)
         push((const uintptr_t *)start, bytes / sizeof start, finding);
 }

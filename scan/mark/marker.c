@@ -2,9 +2,8 @@
 
 #include "heap/declarations.h"
 #include "heap/os/message.h"
-#include "scan/mark/filter.h"
+#include "scan/mark/contents.h"
 #include "scan/mark/verify.h"
-#include "scan/roots/pages.h"
 
 #include <sys/platform/x86.h>
 
@@ -15,8 +14,6 @@
 /* How many words a scan of this many bytes can queue: a tag at every second byte and every word
  * mangled, each touching two blocks. */
 #define MOST_FOUND(bytes) (2 * (bytes))
-/* From this size on, a block is worth asking the kernel which of its pages exist. */
-#define SPARSE_BYTES (4 * MIB)
 #define RANGE_STEP_BYTES (16 * KIB)
 
 /* How far ahead in the queue a word's bits are fetched, and its blocks. */
@@ -184,29 +181,15 @@ INLINE void scan_range(struct marker *marker, const uint8_t *bytes, size_t count
     marker->saw_young |= scan.youngest < marker->young_age;
 }
 
-struct sparse_block {
-    struct marker *marker;
-    struct range range;
-    size_t pushed_bytes;
-};
-
-static void push_pages(struct range pages, bool safe, void *context)
+static void push_part(struct range part, void *marker)
 {
-    (void)safe;
-    struct sparse_block *block = context;
-    pages.end += OVERLAP_BYTES;
-    pages = range_overlap(pages, block->range);
-    block->pushed_bytes += range_bytes(pages);
-    push_range(block->marker, pages.start, range_bytes(pages));
+    push_range(marker, part.start, range_bytes(part));
 }
 
 static void push_existing_pages(struct marker *marker, struct range range)
 {
-    struct sparse_block block = {marker, range};
-    struct range pages = {align_down(range.start, PAGE_BYTES), align_up(range.end, PAGE_BYTES)};
-    if (!pages_visit_private(pages, false, push_pages, &block))
-        push_pages(pages, true, &block);
-    marker->absent_bytes += size_minus(range_bytes(range), block.pushed_bytes);
+    size_t pushed = contents_visit_touched(range, push_part, marker);
+    marker->absent_bytes += size_minus(range_bytes(range), pushed);
 }
 
 /* Scans the start of the newest range, and returns how many bytes that was. */

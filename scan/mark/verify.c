@@ -3,6 +3,7 @@
 #include "heap/declarations.h"
 #include "heap/os/memory.h"
 #include "heap/os/message.h"
+#include "scan/hash.h"
 #include "scan/mark/filter.h"
 
 /* Of one scanned pointer, by the 4 bytes in which it starts. */
@@ -46,7 +47,7 @@ static struct shadow *shadow_of(const uint8_t *place)
 
 static uint32_t signature_of(uintptr_t pointer)
 {
-    return (uint32_t)((pointer + ((uint64_t)major_number << 48)) * 0x9e3779b97f4a7c15 >> 32);
+    return (uint32_t)hash_to_bits(pointer + ((uint64_t)major_number << 48), 32);
 }
 
 void verify_note_scan(const uint8_t *bytes, size_t count)
@@ -72,8 +73,7 @@ static void verify_block(struct block block)
     for (uintptr_t pointer; (pointer = filter_next_pointer(&cursor, end));) {
         struct block target;
         if (!block_find(pointer, &target) || !block_is_allocated(target) ||
-            filter_is_stray(cursor - 1, pointer, target) ||
-            (target.span->bits[target.slot / 64].marked & slot_bit(target.slot)))
+            filter_is_stray(cursor - 1, pointer, target) || block_is_marked(target))
             continue;
         /* Of two that start in the same 4 bytes, only the later has a shadow. */
         const uint8_t *rest = cursor;
@@ -94,6 +94,6 @@ void verify_marks(const struct stopped_world *world)
     (void)world;
     FOR_EACH_SPAN(span)
         for (size_t word = 0; word < span_word_count(span); word++)
-            FOR_EACH_BIT(bit, span->bits[word].marked & span_word_allocated(span, word))
+            FOR_EACH_BIT(bit, span_word_live(span, word))
                 verify_block((struct block){span, word * 64 + bit});
 }

@@ -196,6 +196,28 @@ static void reappears_then_freed(void)
     discard_secret(in_view, 0);
 }
 
+static void hides_while_asleep(void)
+{
+    work();
+    masked[0] = (uintptr_t)secret_block(0) ^ MASK;
+    scrub();
+    nap(1000);
+    discard_secret(unmasked(0), 0);
+}
+
+static void writes_beside_a_lock(void)
+{
+    /* Locking is a privilege, and the case stands without it. */
+    (void)mlock(in_view = secret_block(0), 1);
+    only_writes();
+}
+
+static void hides_before_exec(void)
+{
+    halves();
+    execl("/proc/self/exe", "assessed", "work", NULL);
+}
+
 static void *hide_in_thread(void *unused)
 {
     text();
@@ -251,6 +273,26 @@ static void retains(void)
     work();
     for (int id = 0; id < HIDDEN; id++)
         verify(stale_table[id], BLOCK_BYTES, id);
+}
+
+/* The only plain pointers are in a freed table that a stale pointer keeps. */
+static void sheltered_by_freed(void)
+{
+    void **table = in_view = malloc(HIDDEN * sizeof *table);
+    for (int id = 0; id < HIDDEN; id++)
+        masked[id] = (uintptr_t)(table[id] = secret_block(id)) ^ MASK;
+    keep(table);
+    free(table);
+    work();
+    for (int id = 0; id < HIDDEN; id++)
+        discard_secret(unmasked(id), id);
+}
+
+static void untouched_gigabytes(void)
+{
+    in_view = calloc(4096, MB);
+    work();
+    checksum = status_bytes("VmPTE");
 }
 
 static void misuses_freed(void)
@@ -323,6 +365,11 @@ static const struct variant rows[] = {
     ROW(mapped_pool),
     ROW(allocated_pool),
     ROW(big_array),
+    ROW(hides_while_asleep),
+    ROW(writes_beside_a_lock),
+    ROW(hides_before_exec),
+    ROW(sheltered_by_freed),
+    ROW(untouched_gigabytes),
 };
 
 int main(int count, char **arguments)

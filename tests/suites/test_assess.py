@@ -36,6 +36,9 @@ def innermost(frames: list[Json]) -> str:
         ("halves", "freed", "discard_secret"),
         ("in_a_thread", "freed", "discard_secret"),
         ("reappears_then_freed", "freed", "discard_secret"),
+        ("hides_while_asleep", "freed", "discard_secret"),
+        ("hides_before_exec", "freed", "discard_secret"),
+        ("writes_beside_a_lock", "written", None),
         ("only_resizes", "resized", "grow_secret"),
         ("only_writes", "written", None),
         ("reappears_often", "reappeared", None),
@@ -117,6 +120,19 @@ def test_misuse_of_freed_blocks_is_reported(dustpan: Launcher) -> None:
     for kind in "written_after_free", "freed_twice":
         (site,) = assessment[kind]
         assert (innermost(site["frames"]), site["blocks"]) == ("secret_block", 1)
+
+
+def test_blocks_that_only_freed_ones_reach_need_free_ignored(dustpan: Launcher) -> None:
+    sheltered, plain = assess_row(dustpan, "sheltered_by_freed"), assess_row(dustpan, "retains")
+    assert sheltered["evidence"]["sheltered_blocks"] > 0 == plain["evidence"]["sheltered_blocks"]
+    assert "--free=ignore" in sheltered["recommendation"]["command"]
+    assert "--free=ignore" not in plain["recommendation"]["command"]
+
+
+def test_untouched_pages_are_not_read(dustpan: Launcher) -> None:
+    outcome, _ = assess(dustpan, [dustpan.program("assessed"), "untouched_gigabytes"])
+    page_table_bytes = int(outcome.stdout)
+    assert page_table_bytes < MB
 
 
 def test_the_shape_of_the_garbage(dustpan: Launcher) -> None:

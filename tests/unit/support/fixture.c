@@ -64,8 +64,7 @@ bool is_allocated(const void *pointer)
 
 bool is_marked(const void *pointer)
 {
-    struct block block = block_of(pointer);
-    return block.span->bits[block.slot / 64].marked & slot_bit(block.slot);
+    return block_is_marked(block_of(pointer));
 }
 
 size_t resident_bytes(const void *start, size_t bytes)
