@@ -158,7 +158,7 @@ void gc_probe(enum probe_cause cause)
     if (!collector_enter(0, false))
         return;
     /* Another thread may have just made one. */
-    if (probe_is_due(clock_now()))
+    if (probe_is_due(cause, clock_now()))
         world_enter(probe_on_own_stack, &cause);
     collector_leave();
 }

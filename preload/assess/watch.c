@@ -39,7 +39,7 @@ static NOINLINE void charge(struct account *account, uint64_t began)
 
 static NOINLINE void probe_if_due(enum probe_cause cause, uint64_t now)
 {
-    if (!probe_is_due(now) || !threads_attach())
+    if (!probe_is_due(cause, now) || !threads_attach())
         return;
     gc_probe(cause);
     ticker_watch();

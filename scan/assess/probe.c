@@ -22,7 +22,7 @@ struct study study BULKY;
 static uint64_t due_at = FOREVER;
 /* A probe is also due each time that the total of allocation has grown by half. */
 static size_t due_clock = SIZE_MAX;
-/* And when the heap has doubled, in case stale pointers are why. */
+/* And when the heap has, in case stale pointers are why. */
 static size_t due_heap_bytes = SIZE_MAX;
 static size_t first_clock;
 static uint64_t study_time;
@@ -38,11 +38,13 @@ void probes_start(void)
     store_relaxed(&due_at, study.began + MILLISECOND / 4);
 }
 
-bool probe_is_due(uint64_t now)
+/* Only a probe for allocation studies the heap, so no other may take its turn. */
+bool probe_is_due(enum probe_cause cause, uint64_t now)
 {
     return now >= load_relaxed(&due_at) ||
-           load_relaxed(&traffic.clock) >= load_relaxed(&due_clock) ||
-           load_relaxed(&heap_usage.bytes) >= load_relaxed(&due_heap_bytes);
+           (cause == PROBE_ALLOCATION &&
+            (load_relaxed(&traffic.clock) >= load_relaxed(&due_clock) ||
+             load_relaxed(&heap_usage.bytes) >= load_relaxed(&due_heap_bytes)));
 }
 
 void probe_hasten(void)
@@ -95,13 +97,12 @@ static void restore_marks(void)
         }
 }
 
-/* The verdict depends on it, so where large blocks are most of the heap it is done whatever it
- * costs, each time that the run's length has doubled. */
-static bool must_look_for_pools(uint64_t now)
+/* Pools and sheltered blocks bear on the verdict, so a trace is made whatever it costs each time
+ * that the run's length has doubled. */
+static bool trace_is_due(uint64_t now)
 {
     static uint64_t due;
-    if (now < due ||
-        heap_usage.large_bytes < size_minus(heap_usage.bytes, heap_usage.held_bytes) / 3)
+    if (now < due)
         return false;
     due = now + (now - study.began);
     return true;
@@ -123,7 +124,7 @@ static uint64_t study_closely(const struct stopped_world *world, size_t root_byt
     affordable &= began >= rested_at;
     bool must_explain = retained > 2 * study.traced_retained_bytes + NOTABLE_RETENTION_BYTES &&
                         retained > mark_leader.marked_bytes / 8;
-    if (affordable || must_explain || must_look_for_pools(began))
+    if (trace_is_due(began) || affordable || must_explain)
         retention_trace(world);
     if (affordable) {
         mobility_study(world);
@@ -190,11 +191,13 @@ void probe_run(enum probe_cause cause, const char *refusal)
     add_relaxed(&shared_account.overhead, now - began);
     store_relaxed(&due_at,
                   now + size_max(now - began - studied_for, 20 * MICROSECOND) * spacing(now));
-    store_relaxed(&due_heap_bytes, 2 * load_relaxed(&heap_usage.bytes) + 64 * MIB);
+    if (cause != PROBE_ALLOCATION)
+        return;
+    size_t heap_bytes = load_relaxed(&heap_usage.bytes);
     size_t clock = load_relaxed(&traffic.clock);
+    store_relaxed(&due_heap_bytes, heap_bytes + heap_bytes / 2 + 64 * MIB);
     /* A thread that does not answer is waited for each time. */
-    if (cause == PROBE_ALLOCATION || clock >= due_clock)
-        store_relaxed(&due_clock,
-                      failure ? SIZE_MAX
-                              : clock + size_max((clock - first_clock) / 2, ACCOUNT_BATCH_BYTES));
+    store_relaxed(&due_clock,
+                  failure ? SIZE_MAX
+                          : clock + size_max((clock - first_clock) / 2, ACCOUNT_BATCH_BYTES));
 }

@@ -18,7 +18,7 @@ enum probe_cause {
 void probes_start(void);
 
 /* Takes no lock. `now` is clock_now(). */
-bool probe_is_due(uint64_t now);
+bool probe_is_due(enum probe_cause cause, uint64_t now);
 
 /* Makes one due now, whatever it costs, unless that has been done several times. */
 void probe_hasten(void);
