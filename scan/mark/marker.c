@@ -24,7 +24,7 @@ enum {
     WORDS_AHEAD = 2,
     NEAR_WORDS = 1,
     RUN_SLOTS_AHEAD = 96,
-    MOST_LINES_FETCHED = 8
+    MOST_LINES_FETCHED = 24
 };
 
 /* Who else may be writing bits, and whether the ages of the targets matter. */
@@ -230,19 +230,22 @@ INLINE const char *base_of(union work work)
            (size_t)(work.bits - work.span->bits) * 64 * work.span->slot_bytes;
 }
 
-INLINE void prefetch_blocks(union work work)
+INLINE void prefetch_slots(const char *base, uint64_t slots, size_t slot_bytes, size_t most_lines)
 {
-    size_t slot_bytes = work.span->slot_bytes;
-    const char *base = base_of(work);
-    uint64_t grey = load_relaxed(&work.bits->grey);
     size_t lines = 0;
-    FOR_EACH_BIT(slot, grey) {
+    FOR_EACH_BIT(slot, slots) {
         for (size_t at = 0; at < slot_bytes + LINE_BYTES - GRANULE_BYTES; at += LINE_BYTES) {
             __builtin_prefetch(base + slot * slot_bytes + at);
-            if (++lines == MOST_LINES_FETCHED)
+            if (++lines == most_lines)
                 return;
         }
     }
+}
+
+INLINE void prefetch_blocks(union work work)
+{
+    prefetch_slots(base_of(work), load_relaxed(&work.bits->grey), work.span->slot_bytes,
+                   MOST_LINES_FETCHED);
 }
 
 /* Returns those of the slots that were not marked before. */
@@ -297,6 +300,8 @@ INLINE uint64_t scan_rounds(struct marker *marker, struct scan *scan, uint64_t c
                                     slot_bytes, filter, manner);
             continue;
         }
+        if (!short_slots)
+            prefetch_slots((const char *)scan->base, round, slot_bytes, 32);
         FOR_EACH_BIT(slot, round) {
             const uint8_t *block = (const uint8_t *)scan->base + slot * slot_bytes;
             if (short_slots) {

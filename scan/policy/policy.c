@@ -14,6 +14,7 @@
 #define RESOURCES_PERIOD (10 * SECOND)
 /* Collections that probably find nothing may take this share of the run, and no more. */
 #define SPECULATION_SHARE 0.002
+#define SMALL_HEAP_BYTES (40 * MIB)
 #define MIDDLING_HEAP_BYTES (320 * MIB)
 enum { TORTURE_MINORS_PER_MAJOR = 7, MOST_PAUSE_GOALS = 6 };
 
@@ -101,16 +102,19 @@ static uint64_t predicted_trace_time(void)
     return (uint64_t)(trace_time_per_byte * (double)bytes);
 }
 
-/* Where collections come so often that they miss the time goal, a concurrent mark falls behind, and
- * its faults cost more again. Unless the user has set a pause goal, a middling heap that has
- * stopped growing is then better off with stops of a few times the default. */
+/* Unless the user has set a pause goal, stops of a few times the default are better than a
+ * concurrent mark in two cases. In a small heap, its faults would split the huge pages for little.
+ * In a middling one that has stopped growing and whose marks miss the time goal, it would fall
+ * behind the program. */
 static bool stopping_pays(void)
 {
+    if (!gc_settings.pause_goal_yields || gc_settings.marking != MARKING_AUTO)
+        return false;
     uint64_t time = predicted_trace_time();
-    return gc_settings.pause_goal_yields && gc_settings.marking == MARKING_AUTO && facts.fruitful &&
-           has_levelled_off && marked_bytes < MIDDLING_HEAP_BYTES &&
-           time < MOST_PAUSE_GOALS * gc_settings.pause_goal &&
-           (double)time > gc_settings.time_goal * (double)facts.run_time;
+    return heap_demand(0) < SMALL_HEAP_BYTES ||
+           (facts.fruitful && has_levelled_off && marked_bytes < MIDDLING_HEAP_BYTES &&
+            time < MOST_PAUSE_GOALS * gc_settings.pause_goal &&
+            (double)time > gc_settings.time_goal * (double)facts.run_time);
 }
 
 static bool may_overlap(void)
