@@ -7,7 +7,7 @@ INLINE void note_block(struct block block, uint32_t site, size_t bytes)
 {
     sites_note(block, site, bytes);
     if (options.mode == MODE_ASSESS)
-        ledger_open(account_of(local_heap), block);
+        ledger_open(account_of(local_heap), block, site);
 }
 
 static void *note(void *pointer, uint32_t site, size_t bytes)

@@ -5,19 +5,11 @@
 #include "heap/sweep.h"
 
 struct ledger ledger BULKY;
-static struct area records = {.limit = 16 * GIB};
 
 void ledger_make_room(uint32_t site_limit)
 {
-    area_ensure(&records, site_limit * sizeof(struct site_record));
-}
-
-struct site_record *ledger_site(uint32_t site)
-{
-    static struct site_record throwaway;
-    return site < load_acquire(&records.mapped) / sizeof throwaway
-               ? (struct site_record *)records.bytes + site
-               : &throwaway;
+    ledger.records.limit = 16 * GIB;
+    area_ensure(&ledger.records, site_limit * sizeof(struct site_record));
 }
 
 static struct site_record *record_of(struct block block)
@@ -57,7 +49,7 @@ INLINE bool was_written(struct block block, bool freed)
 INLINE void audit_freed(struct block block)
 {
     if (history_of(block)->standing == STANDING_FREED && unlikely(was_written(block, true))) {
-        history_of(block)->standing = STANDING_FREED_AND_WRITTEN;
+        history_of(block)->standing = STANDING_FREED_UNWATCHED;
         count(&record_of(block)->written_after_free, block);
     }
 }
@@ -143,9 +135,9 @@ size_t ledger_audit(void)
 
 void ledger_after_fork(void)
 {
-    size_t bytes = records.mapped;
-    area_shrink(&records, 0);
-    area_ensure(&records, bytes);
-    ledger = (struct ledger){.marks = ledger.marks};
+    size_t bytes = ledger.records.mapped;
+    area_shrink(&ledger.records, 0);
+    area_ensure(&ledger.records, bytes);
+    ledger = (struct ledger){.marks = ledger.marks, .records = ledger.records};
     accounts_after_fork();
 }

@@ -4,6 +4,7 @@
 #pragma once
 
 #include "heap/checksum.h"
+#include "heap/os/memory.h"
 #include "scan/assess/account.h"
 #include "scan/assess/histogram.h"
 #include "scan/hash.h"
@@ -12,7 +13,7 @@ enum standing {
     STANDING_LIVE,
     STANDING_SHELTERED, /* live, but once reached only through freed blocks */
     STANDING_FREED,
-    STANDING_FREED_AND_WRITTEN,
+    STANDING_FREED_UNWATCHED, /* not sampled, or already counted as written */
     /* These are held. */
     STANDING_DEAD,
     STANDING_REAPPEARED, /* the last probe found it again */
@@ -25,7 +26,7 @@ struct history {
     /* While it is live: account_clock() at its birth. Once freed: the time, for a sample; else 0.
      */
     _Alignas(8) uint32_t since;
-    uint16_t checksum; /* unless it is live */
+    uint16_t checksum; /* while it is live: whether it will go unwatched once freed */
     uint8_t standing;
     uint8_t marks_at_birth; /* the low bits of ledger.marks */
 };
@@ -48,6 +49,7 @@ struct site_record {
     uint32_t revealed_by; /* sites of the calls */
     uint32_t freed_again_by;
     uint32_t reappeared_at; /* see reappearance.c */
+    uint32_t opened;        /* stops at ALWAYS_WATCHED, so that threads only read it from then on */
     uint16_t suspicion;
     uint8_t evidence;
 };
@@ -56,6 +58,8 @@ extern struct ledger {
     uint32_t marks; /* completed, by collections and probes */
     bool any_hidden;
     size_t sheltered_frees; /* each shows a block that would have been lost with free honoured */
+    struct area records;    /* by site */
+    struct site_record throwaway;
     struct histogram promptness;
 } ledger;
 
@@ -67,7 +71,7 @@ INLINE struct history *history_of(struct block block)
 
 INLINE bool history_is_freed(const struct history *history)
 {
-    return history->standing == STANDING_FREED || history->standing == STANDING_FREED_AND_WRITTEN;
+    return history->standing == STANDING_FREED || history->standing == STANDING_FREED_UNWATCHED;
 }
 
 INLINE uint64_t ledger_freed_among(struct span *span, size_t word, uint64_t slots)
@@ -93,9 +97,29 @@ INLINE uint32_t ledger_stamp(uint64_t time)
     return (uint32_t)(time >> 12) | 1;
 }
 
-INLINE void ledger_open(struct account *account, struct block block)
+/* Writable; a throwaway one if there was no room for it. */
+INLINE struct site_record *ledger_site(uint32_t site)
+{
+    return likely(site < load_acquire(&ledger.records.mapped) / sizeof(struct site_record))
+               ? (struct site_record *)ledger.records.bytes + site
+               : &ledger.throwaway;
+}
+
+/* Checksums are dear, so of a busy site's later blocks only a sample is watched after its free. */
+INLINE bool ledger_goes_unwatched(const struct account *account, uint32_t site)
+{
+    enum { ALWAYS_WATCHED = 100000, SAMPLE_BITS = 4 };
+    uint32_t *opened = &ledger_site(site)->opened;
+    if (likely(load_relaxed(opened) >= ALWAYS_WATCHED))
+        return hash_to_bits(account->allocated.blocks / 64, SAMPLE_BITS);
+    store_relaxed(opened, load_relaxed(opened) + 1);
+    return false;
+}
+
+INLINE void ledger_open(struct account *account, struct block block, uint32_t site)
 {
     *history_of(block) = (struct history){.since = account_clock(account),
+                                          .checksum = ledger_goes_unwatched(account, site),
                                           .marks_at_birth = (uint8_t)load_relaxed(&ledger.marks)};
     amount_add(&account->allocated, (struct amount){block.span->slot_bytes, 1});
     account->unposted_allocation += block.span->slot_bytes;
@@ -116,7 +140,9 @@ INLINE void ledger_count_free(struct account *account, struct block block)
 /* Leaves it to the sweeps. `stamp` may be 0. */
 INLINE void ledger_close(struct block block, uint32_t stamp)
 {
-    struct history closed = {stamp, ledger_checksum(block, true), STANDING_FREED};
+    struct history closed = {stamp, 0, STANDING_FREED_UNWATCHED};
+    if (unlikely(!history_of(block)->checksum))
+        closed = (struct history){stamp, ledger_checksum(block, true), STANDING_FREED};
     __atomic_store(history_of(block), &closed, __ATOMIC_RELAXED);
 }
 
@@ -135,8 +161,6 @@ uint64_t ledger_judge(struct span *span, size_t word, uint64_t dead);
  * that were asked for of the held ones. */
 size_t ledger_audit(void);
 
-/* Writable; a throwaway one if there was no room for it. */
-struct site_record *ledger_site(uint32_t site);
 void ledger_add_evidence(struct site_record *record, enum evidence evidence, uint32_t call_site);
 
 /* For sites below `site_limit`. Callers are serialised. */

@@ -6,6 +6,7 @@
 #include "scan/assess/study.h"
 #include "scan/mark/mark.h"
 #include "scan/policy/policy.h"
+#include "scan/stats.h"
 #include "scan/threads/helper.h"
 
 /* Between probes, the program runs for some times as long as the last one took: few at first, so
@@ -26,6 +27,7 @@ static size_t due_clock = SIZE_MAX;
 static size_t due_heap_bytes = SIZE_MAX;
 static size_t first_clock;
 static uint64_t study_time;
+static uint64_t last_trace_time;
 static double study_time_per_byte = 1;
 static struct area saved_marks = {.limit = 16 * GIB};
 
@@ -98,13 +100,13 @@ static void restore_marks(void)
 }
 
 /* Pools and sheltered blocks bear on the verdict, so a trace is made whatever it costs each time
- * that the run's length has doubled. */
+ * that the run's length has doubled, if not too soon after a long one. */
 static bool trace_is_due(uint64_t now)
 {
     static uint64_t due;
     if (now < due)
         return false;
-    due = now + (now - study.began);
+    due = now + size_max(now - study.began, 40 * last_trace_time);
     return true;
 }
 
@@ -118,14 +120,16 @@ static uint64_t study_closely(const struct stopped_world *world, size_t root_byt
     size_t work = size_minus(heap_usage.bytes, heap_usage.held_bytes + mark_leader.absent_bytes) +
                   root_bytes + MIB;
     bool affordable = study_time + (uint64_t)(study_time_per_byte * (double)work) <
-                      STUDY_CREDIT + (began - study.began) / spacing(began);
+                      STUDY_CREDIT + (began - study.began) / spacing(began) / 2;
     /* Blocks are weighed by how long they live, so small heaps must not use up the credit. */
     static uint64_t rested_at;
     affordable &= began >= rested_at;
     bool must_explain = retained > 2 * study.traced_retained_bytes + NOTABLE_RETENTION_BYTES &&
                         retained > mark_leader.marked_bytes / 8;
-    if (trace_is_due(began) || affordable || must_explain)
+    if (trace_is_due(began) || affordable || must_explain) {
         retention_trace(world);
+        last_trace_time = clock_now() - began;
+    }
     if (affordable) {
         mobility_study(world);
         cycles_study();
@@ -174,6 +178,16 @@ static const char *probe_stopped(const struct stopped_world *world, enum probe_c
     return failure;
 }
 
+/* Major collections give the same evidence, so between frequent ones a dear probe adds little. */
+static bool is_redundant(uint64_t cost)
+{
+    static uint64_t majors_before;
+    uint64_t majors = gc_stats_read().major;
+    bool any_since = majors > majors_before;
+    majors_before = majors;
+    return any_since && cost > MILLISECOND;
+}
+
 void probe_run(enum probe_cause cause, const char *refusal)
 {
     uint64_t began = clock_now();
@@ -189,15 +203,17 @@ void probe_run(enum probe_cause cause, const char *refusal)
 
     uint64_t now = clock_now();
     add_relaxed(&shared_account.overhead, now - began);
-    store_relaxed(&due_at,
-                  now + size_max(now - began - studied_for, 20 * MICROSECOND) * spacing(now));
+    uint64_t cost = size_max(now - began - studied_for, 20 * MICROSECOND);
+    bool redundant = is_redundant(cost);
+    store_relaxed(&due_at, now + cost * spacing(now) * (redundant ? 4 : 1));
     if (cause != PROBE_ALLOCATION)
         return;
     size_t heap_bytes = load_relaxed(&heap_usage.bytes);
     size_t clock = load_relaxed(&traffic.clock);
     store_relaxed(&due_heap_bytes, heap_bytes + heap_bytes / 2 + 64 * MIB);
     /* A thread that does not answer is waited for each time. */
-    store_relaxed(&due_clock,
-                  failure ? SIZE_MAX
-                          : clock + size_max((clock - first_clock) / 2, ACCOUNT_BATCH_BYTES));
+    store_relaxed(&due_clock, failure
+                                  ? SIZE_MAX
+                                  : clock + size_max((clock - first_clock) / (redundant ? 1 : 2),
+                                                     ACCOUNT_BATCH_BYTES));
 }
