@@ -44,6 +44,7 @@ struct scan {
     /* The processor drops a burst of fetches, so each line that is scanned fetches one more. */
     const char *ahead;
     size_t ahead_step;
+    bool ahead_is_queued;
 };
 
 INLINE struct scan scan_open(const struct marker *marker)
@@ -271,8 +272,11 @@ INLINE uint64_t scan_run(struct scan *scan, size_t slot, ptrdiff_t step, uint64_
                                         : __builtin_clzll(~(open << (63 - slot) << 1)));
     size_t count = 0;
     uintptr_t expected = 0;
-    scan->ahead = (const char *)block + stride * RUN_SLOTS_AHEAD;
-    scan->ahead_step = (size_t)stride;
+    /* A queued word that is being fetched is a surer thing than this list's going on. */
+    if (!scan->ahead_is_queued) {
+        scan->ahead = (const char *)block + stride * RUN_SLOTS_AHEAD;
+        scan->ahead_step = (size_t)stride;
+    }
     for (; count < room && likely(!expected); count++, block += (uintptr_t)stride) {
         expected = block + (uintptr_t)stride;
         scan_vector(scan, (const uint8_t *)block, slot_bytes, FIRST_VECTOR, &expected, filter,
@@ -362,6 +366,7 @@ INLINE void prefetch_ahead(const struct marker *marker, struct scan *scan)
                  marker->typical_visit_bytes >= 8 * head[WORDS_AHEAD].span->slot_bytes;
     scan->ahead = dense ? base_of(head[WORDS_AHEAD]) : (const char *)head;
     scan->ahead_step = dense ? LINE_BYTES : 0;
+    scan->ahead_is_queued = dense;
 }
 
 INLINE bool is_near(union work work, const char *base)
@@ -382,6 +387,7 @@ INLINE size_t visit_words(struct marker *marker, size_t quota, filter_function *
         bool next_door = last && scan.tail > words->head && is_near(scan.tail[-1], last);
         if (!next_door)
             prefetch_ahead(marker, &scan);
+        scan.ahead_is_queued &= words->head + WORDS_AHEAD < scan.tail;
         union work work = next_door ? *--scan.tail : *words->head++;
         size_t queued = (size_t)(scan.tail - words->head);
         size_t bytes = visit_word(marker, &scan, work, filter, manner, any_pointer_free);
