@@ -83,8 +83,9 @@ static size_t headroom_for(const struct sizing_facts *facts)
         return most;
     double rate = (double)facts->garbage_bytes / (double)(facts->run_time + 1);
     double wanted = rate * (double)facts->mark_time / gc_settings.time_goal;
-    /* A program that does little but allocate gets somewhat more. */
-    if (heap_settings.free_ignored && wanted > 4 * (double)most)
+    /* A program that does little but allocate gets somewhat more, unless its heap is large. */
+    if (heap_settings.free_ignored && wanted > 4 * (double)most &&
+        work < 8 * MOST_EXTRA_HEADROOM_BYTES)
         most += size_min(size_max(work / 4, size_min(most / 4 * 3, 3 * LEAST_HEADROOM_BYTES)),
                          MOST_EXTRA_HEADROOM_BYTES);
     size_t least = size_max(LEAST_HEADROOM_BYTES, work / 4);
