@@ -155,7 +155,8 @@ static void probe_on_own_stack(void *cause)
 
 void gc_probe(enum probe_cause cause)
 {
-    if (!collector_enter(0, false))
+    bool urgent = cause == PROBE_ALLOCATION && probe_is_urgent();
+    if (!collector_enter(urgent ? FOREVER : 0, urgent))
         return;
     /* Another thread may have just made one. */
     if (probe_is_due(cause, clock_now()))

@@ -23,8 +23,8 @@ struct study study BULKY;
 static uint64_t due_at = FOREVER;
 /* A probe is also due each time that the total of allocation has grown by half. */
 static size_t due_clock = SIZE_MAX;
-/* And when the heap has, in case stale pointers are why. */
-static size_t due_heap_bytes = SIZE_MAX;
+/* And when much more has been freed than reclaimed, in case stale pointers are why. */
+static size_t due_backlog = SIZE_MAX;
 static size_t first_clock;
 static uint64_t study_time;
 static uint64_t last_trace_time;
@@ -40,13 +40,23 @@ void probes_start(void)
     store_relaxed(&due_at, study.began + MILLISECOND / 4);
 }
 
+static size_t backlog_bytes(void)
+{
+    return size_minus(load_relaxed(&traffic.freed_bytes),
+                      load_relaxed(&heap_usage.reclaimed_bytes));
+}
+
+bool probe_is_urgent(void)
+{
+    return backlog_bytes() >= load_relaxed(&due_backlog);
+}
+
 /* Only a probe for allocation studies the heap, so no other may take its turn. */
 bool probe_is_due(enum probe_cause cause, uint64_t now)
 {
     return now >= load_relaxed(&due_at) ||
            (cause == PROBE_ALLOCATION &&
-            (load_relaxed(&traffic.clock) >= load_relaxed(&due_clock) ||
-             load_relaxed(&heap_usage.bytes) >= load_relaxed(&due_heap_bytes)));
+            (load_relaxed(&traffic.clock) >= load_relaxed(&due_clock) || probe_is_urgent()));
 }
 
 void probe_hasten(void)
@@ -208,9 +218,10 @@ void probe_run(enum probe_cause cause, const char *refusal)
     store_relaxed(&due_at, now + cost * spacing(now) * (redundant ? 4 : 1));
     if (cause != PROBE_ALLOCATION)
         return;
-    size_t heap_bytes = load_relaxed(&heap_usage.bytes);
     size_t clock = load_relaxed(&traffic.clock);
-    store_relaxed(&due_heap_bytes, heap_bytes + heap_bytes / 2 + 64 * MIB);
+    store_relaxed(&due_backlog, failure ? SIZE_MAX
+                                        : backlog_bytes() + 128 * MIB +
+                                              load_relaxed(&traffic.peak_unfreed_bytes));
     /* A thread that does not answer is waited for each time. */
     store_relaxed(&due_clock, failure
                                   ? SIZE_MAX

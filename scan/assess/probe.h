@@ -20,6 +20,9 @@ void probes_start(void);
 /* Takes no lock. `now` is clock_now(). */
 bool probe_is_due(enum probe_cause cause, uint64_t now);
 
+/* Whether even a concurrent mark should make way for it. */
+bool probe_is_urgent(void);
+
 /* Makes one due now, whatever it costs, unless that has been done several times. */
 void probe_hasten(void);
 

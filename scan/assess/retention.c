@@ -40,6 +40,9 @@ static uint64_t retained_in(struct span *span, size_t word)
 static void cut_retention(void)
 {
     study.retention_was_cut = true;
+    /* Only a collection files the room that this makes. */
+    store_relaxed(&heap_settings.budget_bytes, 0);
+    store_relaxed(&heap_settings.budget_offered, 0);
     FOR_EACH_SPAN(span)
         for (size_t word = 0; word < span_word_count(span); word++) {
             uint64_t slots = ledger_judge(span, word, retained_in(span, word));
