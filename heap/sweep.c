@@ -6,6 +6,8 @@
 #include "heap/local_heap.h"
 #include "heap/probation.h"
 
+static size_t charged_stale_bytes; /* against the limit, by the present sweep */
+
 /* The span to look at next, or NULL when the sweep is complete. */
 static struct span *cursor;
 static enum sweep_kind kind;
@@ -70,8 +72,9 @@ static void limit_stale_blocks(struct span *span)
 {
     uint64_t stale = load_relaxed(&span->disowned) & span->bits->marked;
     size_t bytes = bit_count(stale) * span->slot_bytes;
+    add_relaxed(&heap_usage.stale_bytes, bytes);
     /* One huge block does not count against all others. */
-    if (add_relaxed(&heap_usage.stale_bytes, size_min(bytes, STALE_LIMIT_BYTES / 2)) <=
+    if (add_relaxed(&charged_stale_bytes, size_min(bytes, STALE_LIMIT_BYTES / 2)) <=
         STALE_LIMIT_BYTES)
         return;
     sweep_reclaim(span, 0, stale);
@@ -121,7 +124,7 @@ void sweep_begin(enum sweep_kind new_kind)
     kind = new_kind;
     marks_are_current = true;
     heap_usage.epoch++;
-    heap_usage.stale_bytes = heap_usage.overdue_bytes = 0;
+    charged_stale_bytes = heap_usage.stale_bytes = heap_usage.overdue_bytes = 0;
     cursor = span_next(NULL);
     for (struct local_heap *heap = local_heaps; heap; heap = heap->next)
         for (size_t size_class = 0; size_class < CLASS_COUNT; size_class++)

@@ -47,7 +47,9 @@ static void throttle(size_t request_bytes)
     if (demand <= target)
         return;
     /* The further past the target, the more bounding the heap comes before short stalls. */
-    size_t steps = size_min((demand - target) / (target / THROTTLE_STEPS + 1), THROTTLE_STEPS);
+    size_t steps = size_min((demand - target) /
+                                (size_minus(target, policy_absent_bytes()) / THROTTLE_STEPS + 1),
+                            THROTTLE_STEPS);
     uint64_t longest = steps < THROTTLE_STEPS / 4 ? gc_settings.pause_goal / 2 : FOREVER;
     cycle_await_overlap(size_min(THROTTLE_TIME * (1 + steps * steps), longest) *
                         (1 + request_bytes / MIB));

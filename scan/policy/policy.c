@@ -79,6 +79,11 @@ size_t policy_target_bytes(void)
     return sizing.latest_bytes;
 }
 
+size_t policy_absent_bytes(void)
+{
+    return load_relaxed(&facts.absent_bytes);
+}
+
 size_t policy_live_bytes(void)
 {
     return marked_bytes;
@@ -111,7 +116,9 @@ static bool stopping_pays(void)
     if (!gc_settings.pause_goal_yields || gc_settings.marking != MARKING_AUTO)
         return false;
     uint64_t time = predicted_trace_time();
-    return heap_demand(0) < SMALL_HEAP_BYTES ||
+    size_t touched = size_minus(heap_demand(0), facts.absent_bytes);
+    size_t to_mark = facts.fruitful ? size_minus(marked_bytes, facts.absent_bytes) : touched;
+    return (to_mark < SMALL_HEAP_BYTES && touched < MIDDLING_HEAP_BYTES) ||
            (facts.fruitful && has_levelled_off && marked_bytes < MIDDLING_HEAP_BYTES &&
             time < MOST_PAUSE_GOALS * gc_settings.pause_goal &&
             (double)time > gc_settings.time_goal * (double)facts.run_time);
@@ -273,10 +280,11 @@ bool policy_after_mark(const struct plan *plan, const struct outcome *outcome)
     store_relaxed(&heap_usage.excused_bytes, 0);
     /* What the sweep frees is about to be filled again. */
     bool refills = facts.fruitful || heap_settings.free_ignored;
-    store_relaxed(&heap_settings.expected_reuse_bytes,
-                  refills ? size_max(marked_bytes, sizing.headroom_bytes) +
-                                2 * facts.typical_request_bytes + MIB
-                          : 0);
+    store_relaxed(
+        &heap_settings.expected_reuse_bytes,
+        refills ? size_max(size_minus(marked_bytes, facts.absent_bytes), sizing.headroom_bytes) +
+                      2 * facts.typical_request_bytes + MIB
+                : 0);
     return minors_active();
 }
 

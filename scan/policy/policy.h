@@ -39,6 +39,8 @@ void policy_after_abandon(void);
 /* The size at which a program that outruns a concurrent mark is slowed down. */
 size_t policy_target_bytes(void);
 size_t policy_live_bytes(void);
+/* Of those, in pages that were never touched. Takes no lock. */
+size_t policy_absent_bytes(void);
 
 /* Whether enough garbage can build up, or probably has, to collect it while the program is idle. */
 bool policy_idle_may_pay(void);

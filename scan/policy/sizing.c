@@ -76,18 +76,20 @@ static size_t most_headroom(size_t work, const struct sizing_facts *facts)
 /* Enough to meet the time goal at the present rate of garbage, within a sane footprint. */
 static size_t headroom_for(const struct sizing_facts *facts)
 {
-    size_t work =
-        size_minus(facts->live_bytes, facts->absent_bytes + facts->stale_bytes) + facts->root_bytes;
+    size_t work = size_minus(facts->live_bytes, size_max(facts->absent_bytes, facts->stale_bytes)) +
+                  facts->root_bytes;
     size_t most = most_headroom(work, facts);
     if (!facts->fruitful)
         return most;
     double rate = (double)facts->garbage_bytes / (double)(facts->run_time + 1);
     double wanted = rate * (double)facts->mark_time / gc_settings.time_goal;
+    /* The spans that many threads hold open are room too. */
+    size_t for_small_heap = size_min(
+        most / 4 * 3, size_minus(4 * LEAST_HEADROOM_BYTES, load_relaxed(&heap_usage.active_bytes)));
     /* A program that does little but allocate gets somewhat more, unless its heap is large. */
     if (heap_settings.free_ignored && wanted > 4 * (double)most &&
         work < 8 * MOST_EXTRA_HEADROOM_BYTES)
-        most += size_min(size_max(work / 4, size_min(most / 4 * 3, 3 * LEAST_HEADROOM_BYTES)),
-                         MOST_EXTRA_HEADROOM_BYTES);
+        most += size_min(size_max(work / 4, for_small_heap), MOST_EXTRA_HEADROOM_BYTES);
     size_t least = size_max(LEAST_HEADROOM_BYTES, work / 4);
     return wanted >= (double)most ? most : size_max((size_t)wanted, least);
 }
