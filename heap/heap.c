@@ -118,8 +118,8 @@ __attribute__((flatten)) void heap_free(void *pointer)
 void heap_disown(void *pointer)
 {
     struct block block;
-    if (block_find((uintptr_t)pointer, &block) && block.span->slot_bytes >= DISOWNED_SLOT_BYTES &&
-        block_start(block) == (uintptr_t)pointer && block_is_allocated(block))
+    if (block_find_allocated_at((uintptr_t)pointer, &block) &&
+        block.span->slot_bytes >= DISOWNED_SLOT_BYTES)
         __atomic_fetch_or(&block.span->disowned, (uint32_t)slot_bit(block.slot), __ATOMIC_RELAXED);
     keep_in_register(pointer);
 }

@@ -249,3 +249,10 @@ INLINE bool block_find(uintptr_t address, struct block *block)
 {
     return block_find_in(heap_unit_of(address), address, block);
 }
+
+/* The same, if an allocated block starts just there. */
+INLINE bool block_find_allocated_at(uintptr_t address, struct block *block)
+{
+    return block_find(address, block) && block_start(*block) == address &&
+           block_is_allocated(*block);
+}

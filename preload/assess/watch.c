@@ -62,12 +62,6 @@ void *watch_allocate(void *(*allocate)(size_t, size_t, uintptr_t), size_t bytes,
     return pointer;
 }
 
-INLINE bool find_block(void *pointer, struct block *block)
-{
-    return block_find((uintptr_t)pointer, block) && block_start(*block) == (uintptr_t)pointer &&
-           block_is_allocated(*block);
-}
-
 INLINE struct account *own_account(void)
 {
     if (unlikely(local_heap == &local_heap_none) && !(thread_self && thread_self->exiting))
@@ -112,7 +106,7 @@ void watch_free(void *pointer, uintptr_t caller)
 
     uint64_t began = begin_timing(account);
     struct block block;
-    if (find_block(pointer, &block)) {
+    if (block_find_allocated_at((uintptr_t)pointer, &block)) {
         if (unlikely(history_of(block)->standing != STANDING_LIVE))
             ledger_revive(block, EVIDENCE_FREED, sites_capture(caller));
         count_free(account, block);
@@ -126,7 +120,8 @@ void watch_free(void *pointer, uintptr_t caller)
 void watch_use(void *pointer, uintptr_t caller)
 {
     struct block block;
-    if (find_block(pointer, &block) && unlikely(history_of(block)->standing != STANDING_LIVE))
+    if (block_find_allocated_at((uintptr_t)pointer, &block) &&
+        unlikely(history_of(block)->standing != STANDING_LIVE))
         ledger_revive(block, EVIDENCE_RESIZED, sites_capture(caller));
     keep_in_register(pointer);
 }

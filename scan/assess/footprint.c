@@ -30,14 +30,6 @@ static size_t touched_bytes_within(struct range range)
     return bytes;
 }
 
-static bool is_stack(const struct mapping *mapping)
-{
-    for (const struct thread *thread = threads; thread; thread = thread->next)
-        if (range_has(mapping->range, thread->position.stack_pointer))
-            return true;
-    return false;
-}
-
 static size_t mapped_pool_bytes(void)
 {
     size_t bytes = 0;
@@ -46,7 +38,7 @@ static size_t mapped_pool_bytes(void)
             continue;
         if (at->backing == BACKING_MEMORY)
             pages_visit_resident(at->range, add_pages, &bytes);
-        else if (at->backing == BACKING_NONE && !is_stack(at))
+        else if (at->backing == BACKING_NONE && !thread_with_stack_in(at->range))
             bytes += touched_bytes(at->range);
     }
     return bytes;

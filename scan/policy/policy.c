@@ -14,7 +14,7 @@
 #define RESOURCES_PERIOD (10 * SECOND)
 /* Collections that probably find nothing may take this share of the run, and no more. */
 #define SPECULATION_SHARE 0.002
-#define SMALL_HEAP_BYTES (40 * MIB)
+#define ALWAYS_STOPPED_BYTES (40 * MIB)
 #define MIDDLING_HEAP_BYTES (320 * MIB)
 enum { TORTURE_MINORS_PER_MAJOR = 7, MOST_PAUSE_GOALS = 6 };
 
@@ -118,7 +118,7 @@ static bool stopping_pays(void)
     uint64_t time = predicted_trace_time();
     size_t touched = size_minus(heap_demand(0), facts.absent_bytes);
     size_t to_mark = facts.fruitful ? size_minus(marked_bytes, facts.absent_bytes) : touched;
-    return (to_mark < SMALL_HEAP_BYTES && touched < MIDDLING_HEAP_BYTES) ||
+    return (to_mark < ALWAYS_STOPPED_BYTES && touched < MIDDLING_HEAP_BYTES) ||
            (facts.fruitful && has_levelled_off && marked_bytes < MIDDLING_HEAP_BYTES &&
             time < MOST_PAUSE_GOALS * gc_settings.pause_goal &&
             (double)time > gc_settings.time_goal * (double)facts.run_time);

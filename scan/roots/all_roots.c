@@ -13,9 +13,9 @@ static void visit_root(const struct root *root, void *context)
 {
     const struct pass *pass = context;
     struct holder holder = {.address = root->range.start, .kind = pass->kind};
-    for (const struct thread *thread = threads; thread && root->mapping; thread = thread->next)
-        if (range_has(root->mapping->range, thread->position.stack_pointer))
-            holder = (struct holder){root->range.start, thread->tid, HOLDER_STACK};
+    const struct thread *thread = root->mapping ? thread_with_stack_in(root->mapping->range) : NULL;
+    if (thread)
+        holder = (struct holder){root->range.start, thread->tid, HOLDER_STACK};
     pass->visit(root, holder);
 }
 

@@ -63,3 +63,12 @@ void threads_forget_others(void)
         thread_self->signal_in_flight = false;
     }
 }
+
+const struct thread *thread_with_stack_in(struct range range)
+{
+    const struct thread *found = NULL;
+    for (const struct thread *thread = threads; thread; thread = thread->next)
+        if (range_has(range, thread->position.stack_pointer))
+            found = thread;
+    return found;
+}

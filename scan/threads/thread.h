@@ -75,3 +75,6 @@ bool thread_is_alive(int tid);
 
 /* The calling thread has begun to end. */
 void thread_note_exit(void);
+
+/* A thread whose stack pointer was last seen in the range, or NULL. For a stop. */
+const struct thread *thread_with_stack_in(struct range range);
